@@ -1,0 +1,59 @@
+package harness
+
+import (
+	"encoding/json"
+	"math"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+// Server is a running `mcpverdict serve`.
+type Server struct {
+	*Process
+	// GRPC and HTTP are the addresses that it listens on, as host:port.
+	GRPC, HTTP string
+}
+
+// Serve starts `mcpverdict serve` with args and waits until it listens. It takes
+// free ports unless args has --listen or --http-listen.
+func Serve(t testing.TB, args ...string) *Server {
+	t.Helper()
+	arguments := append([]string{"serve"}, args...)
+	for _, flag := range []string{"--listen", "--http-listen"} {
+		if !slices.ContainsFunc(args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }) {
+			arguments = append(arguments, flag, "127.0.0.1:0")
+		}
+	}
+	server := &Server{Process: Start(t, exec.Command(Binary(t), arguments...))}
+	server.Await(`the log line "serving"`, func() bool {
+		for line := range strings.Lines(server.Logs()) {
+			var entry struct{ Msg, GRPC, HTTP string }
+			if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == "serving" {
+				server.GRPC, server.HTTP = entry.GRPC, entry.HTTP
+				return true
+			}
+		}
+		return false
+	})
+	return server
+}
+
+// Dial opens a gRPC connection that is closed when the test ends. It is plain
+// text unless options say otherwise.
+func (s *Server) Dial(options ...grpc.DialOption) *grpc.ClientConn {
+	s.t.Helper()
+	connection, err := grpc.NewClient(s.GRPC, append([]grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+	}, options...)...)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(func() { connection.Close() })
+	return connection
+}
