@@ -1,0 +1,54 @@
+BIN := .tools/bin
+GENERATED := clients/go/mcpverdictv1
+FUZZTIME ?= 30s
+
+# Tools are pinned here and not in go.mod, so that importers inherit none of them.
+PIN.buf := github.com/bufbuild/buf/cmd/buf@v1.75.0
+PIN.protoc-gen-go := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+PIN.protoc-gen-go-grpc := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+PIN.golangci-lint := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+PIN.everything-server := github.com/modelcontextprotocol/go-sdk/conformance/everything-server@v1.8.0
+GENERATORS := tool-buf tool-protoc-gen-go tool-protoc-gen-go-grpc
+
+.PHONY: build generate test test-tools lint bench fuzz
+
+build:
+	go build -trimpath -o bin/mcpverdict ./cmd/mcpverdict
+
+generate: $(GENERATORS)
+	$(BIN)/buf format --write
+	rm -f $(GENERATED)/*.pb.go
+	$(BIN)/buf generate
+
+# The tests under tests/ run a built binary, whose changes Go's test cache cannot see.
+test: test-tools
+	go test -race ./service/...
+	go test ./cmd/... ./clients/go/...
+	go test -count=1 ./tests/...
+
+test-tools: tool-everything-server
+	tests/install-tools.sh
+
+lint: $(GENERATORS) tool-golangci-lint
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code
+	rm -rf .tools/generated && $(BIN)/buf generate --output .tools/generated
+	@diff -r $(GENERATED) .tools/generated/$(GENERATED) || { echo "Generated code is stale: run make generate." >&2; exit 1; }
+	go mod tidy -diff
+	$(BIN)/golangci-lint run
+
+bench:
+	go test -run '^$$' -bench . -benchmem ./service/...
+
+# Go fuzzes one target at a time.
+fuzz:
+	@set -e; for package in $$(go list ./service/...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+# A Go binary records its own version, so a changed pin is noticed without a stamp file.
+tool-%:
+	@go version -m $(BIN)/$* 2>/dev/null | awk '$$1 == "path" {path = $$2} $$1 == "mod" {print path "@" $$3}' | grep -qxF '$(PIN.$*)' \
+		|| { echo "Installing $(PIN.$*)"; GOBIN="$(CURDIR)/$(BIN)" go install $(PIN.$*); }

@@ -1,0 +1,91 @@
+package harness
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Request is an HTTP/1.1 request that is sent as written, where net/http would
+// tidy its path and headers.
+type Request struct {
+	// Method and Path default to POST and /mcp.
+	Method, Path string
+	// Headers are whole lines, such as "Mcp-Name: purge". Host and the framing
+	// header are added.
+	Headers []string
+	Body    string
+	// Chunked sends the body without a Content-Length.
+	Chunked bool
+}
+
+// Response is an HTTP response that has been read to its end.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// Send writes request to a new connection and reads the response.
+func Send(t testing.TB, address string, request Request) Response {
+	t.Helper()
+	connection, err := net.Dial("tcp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer connection.Close()
+	if err := connection.SetDeadline(time.Now().Add(Patience)); err != nil {
+		t.Fatal(err)
+	}
+	// A refusal may arrive, and close the connection, before the body has left.
+	go func() { _, _ = io.WriteString(connection, request.wire(address)) }()
+	response, err := http.ReadResponse(bufio.NewReader(connection), &http.Request{Method: request.Method})
+	if err != nil {
+		t.Fatalf("reading the response: %v", err)
+	}
+	defer response.Body.Close()
+	return Response{Status: response.StatusCode, Header: response.Header, Body: readAll(t, response.Body)}
+}
+
+func (r Request) wire(host string) string {
+	lines := append([]string{
+		cmp.Or(r.Method, http.MethodPost) + " " + cmp.Or(r.Path, "/mcp") + " HTTP/1.1",
+		"Host: " + host,
+	}, r.Headers...)
+	body := r.Body
+	switch {
+	case body == "":
+	case r.Chunked:
+		lines = append(lines, "Transfer-Encoding: chunked")
+		body = fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(body), body)
+	default:
+		lines = append(lines, fmt.Sprint("Content-Length: ", len(body)))
+	}
+	return strings.Join(lines, "\r\n") + "\r\n\r\n" + body
+}
+
+// Get fetches url.
+func Get(t testing.TB, url string) (status int, body string) {
+	t.Helper()
+	response, err := (&http.Client{Timeout: Patience}).Get(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	return response.StatusCode, readAll(t, response.Body)
+}
+
+func readAll(t testing.TB, reader io.Reader) string {
+	t.Helper()
+	data, err := io.ReadAll(reader)
+	if err != nil {
+		t.Fatalf("reading the response body: %v", err)
+	}
+	return string(data)
+}
