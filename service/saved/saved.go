@@ -1,0 +1,82 @@
+// Package saved reads HTTP requests as people paste them into a file.
+//
+// net/http cannot: it wants a version and a true Content-Length, and it refuses
+// or reorders the very header lines that are to be judged.
+package saved
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Request is one saved request.
+type Request struct {
+	// Line is the number of the request line, from 1.
+	Line   int
+	Method string
+	// Path has no scheme or host, and keeps its query.
+	Path string
+	// Headers are in the file's order. Content-Length and Transfer-Encoding are
+	// left out, since the file and not they say where the body ends.
+	Headers []Header
+	Body    []byte
+}
+
+// Header is one field line, less the spaces and tabs around its value.
+type Header struct {
+	Name, Value string
+}
+
+var (
+	requestLine = regexp.MustCompile(`^([A-Za-z]+)[ \t]+(\S+)(?:[ \t]+HTTP/\d(?:\.\d)?)?[ \t]*$`)
+	origin      = regexp.MustCompile(`^(?:[A-Za-z]+://)?[^/?]*`)
+)
+
+// Read returns every request in a file, and at least one. An error begins with
+// name and, where it has one, the line.
+func Read(name string, file io.Reader) ([]Request, error) {
+	text, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	var requests []Request
+	for _, section := range sections(string(text)) {
+		request, err := parseRequest(section)
+		if err != nil {
+			return nil, fmt.Errorf("%s:%w", name, err)
+		}
+		requests = append(requests, request)
+	}
+	if len(requests) == 0 {
+		return nil, fmt.Errorf(`%s: there is no request; one begins with a line such as "POST /mcp"`, name)
+	}
+	return requests, nil
+}
+
+func parseRequest(section []line) (Request, error) {
+	for _, current := range section {
+		if strings.HasPrefix(current.text, "HTTP/") {
+			return Request{}, current.fail("this is a response, and only requests are judged; remove it")
+		}
+	}
+	first := section[0]
+	parts := requestLine.FindStringSubmatch(first.text)
+	if parts == nil {
+		return Request{}, first.fail(`expected a request line such as "POST /mcp", found %.60q`, first.text)
+	}
+	headers, rest, err := parseHeaders(section[1:])
+	if err != nil {
+		return Request{}, err
+	}
+	body, err := parseBody(rest)
+	if err != nil {
+		return Request{}, err
+	}
+	path := "/" + strings.TrimPrefix(origin.ReplaceAllString(parts[2], ""), "/")
+	return Request{Line: first.number, Method: parts[1], Path: path, Headers: headers, Body: body}, nil
+}

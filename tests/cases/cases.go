@@ -1,0 +1,84 @@
+// Package cases loads the shared corpus and checks answers against it.
+package cases
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+)
+
+//go:embed *.json
+var files embed.FS
+
+// Request is one HTTP request with the answer that the rules give it.
+type Request struct {
+	Name       string `json:"name"`
+	HTTPMethod string `json:"http_method"`
+	// Headers holds a name and a value for each line, in wire order.
+	Headers [][2]string `json:"headers"`
+	Body    []byte      `json:"body_base64"`
+	Expect  Expect      `json:"expect"`
+}
+
+// Requests returns every request case.
+func Requests(t testing.TB) []Request {
+	t.Helper()
+	var requests []Request
+	for _, name := range []string{"requests.json", "limits.json"} {
+		var stored []struct {
+			Request
+			Text   string `json:"body"`
+			Repeat struct {
+				Text  string `json:"text"`
+				Times int    `json:"times"`
+			} `json:"repeat"`
+		}
+		decoder := json.NewDecoder(bytes.NewReader(read(t, name)))
+		// A misspelt expectation would otherwise check nothing.
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&stored); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for _, entry := range stored {
+			if entry.Body == nil {
+				entry.Body = []byte(strings.ReplaceAll(entry.Text, "<repeat>", strings.Repeat(entry.Repeat.Text, entry.Repeat.Times)))
+			}
+			requests = append(requests, entry.Request)
+		}
+	}
+	return requests
+}
+
+// ToolsFile returns the path of a copy of the catalog that the cases assume.
+func ToolsFile(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "tools.json")
+	if err := os.WriteFile(path, read(t, "tools.json"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func read(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := files.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// Proto returns the case as the argument of Validate.
+func (r Request) Proto() *pb.ValidateRequest {
+	request := &pb.ValidateRequest{HttpMethod: r.HTTPMethod, Path: "/mcp", Body: r.Body}
+	for _, line := range r.Headers {
+		request.Headers = append(request.Headers, &pb.Header{Name: line[0], Value: []byte(line[1])})
+	}
+	return request
+}
