@@ -1,0 +1,58 @@
+// Command mcpverdict checks Model Context Protocol traffic for gateways.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit codes, besides 0.
+const (
+	exitFailure exitError = 1 // a mismatch, or a server that could not go on
+	exitUsage   exitError = 2 // bad flags, or a file that cannot be read
+)
+
+// exitError ends the program with its code and no further message.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+type commandLine struct {
+	Serve   serveCommand   `cmd:"" help:"Run the service."`
+	Check   checkCommand   `cmd:"" help:"Judge saved HTTP traffic, with no server."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	parser := kong.Must(&commandLine{},
+		kong.Name("mcpverdict"),
+		kong.Description("Checks Model Context Protocol traffic for gateways."),
+		kong.DefaultEnvars("MCPVERDICT"))
+	command, err := parser.Parse(os.Args[1:])
+	if err == nil {
+		err = command.Run()
+	}
+	if code, ok := errors.AsType[exitError](err); ok {
+		os.Exit(int(code))
+	}
+	if err != nil {
+		parser.Errorf("%s", err)
+		os.Exit(int(exitUsage))
+	}
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	version := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+	}
+	_, err := fmt.Println("mcpverdict", version, runtime.Version())
+	return err
+}

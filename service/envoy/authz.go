@@ -1,0 +1,107 @@
+// Package envoy holds the doors for Envoy and the gateways that speak its protocols.
+package envoy
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"unicode/utf8"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/grpc/codes"
+
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/header"
+	"github.com/mcpverdict/mcpverdict/service/request"
+)
+
+const (
+	profileExtension  = "profile"
+	partialBodyHeader = "x-envoy-auth-partial-body"
+	authzBodySetting  = "with_request_body"
+)
+
+// Authorization implements Envoy's ext_authz service.
+type Authorization struct {
+	authv3.UnimplementedAuthorizationServer
+	Engine *engine.Engine
+}
+
+// Check judges one request. It never fails, because a gateway may be set to let
+// traffic through when the call does.
+func (a *Authorization) Check(_ context.Context, in *authv3.CheckRequest) (*authv3.CheckResponse, error) {
+	attributes := in.GetAttributes()
+	decision := a.Engine.Judge(attributes.GetContextExtensions()[profileExtension], requestFrom(attributes.GetRequest().GetHttp()))
+	defer decision.Release()
+
+	var out *authv3.CheckResponse
+	if decision.Mismatch != nil {
+		out = Deny(decision.Reply)
+	} else {
+		out = allow(decision.Edits)
+	}
+	out.DynamicMetadata = routingMetadata(decision)
+	return out, nil
+}
+
+func requestFrom(in *authv3.AttributeContext_HttpRequest) *request.Request {
+	req := &request.Request{
+		Method:      in.GetMethod(),
+		Path:        in.GetPath(),
+		Headers:     fieldsFrom(in.GetHeaderMap()),
+		Body:        in.GetRawBody(),
+		BodySetting: authzBodySetting,
+	}
+	if len(req.Headers) == 0 {
+		for name, joined := range in.GetHeaders() {
+			req.Headers = append(req.Headers, header.Field{Name: name, Value: joined})
+		}
+	}
+	if len(req.Body) == 0 {
+		req.Body = []byte(in.GetBody())
+	}
+	// agentgateway marks a cut body by its size; to Envoy, -1 means only unknown.
+	unknownSize := in.GetSize() < 0 && (len(req.Body) > 0 || req.Method == http.MethodPost)
+	req.Cut = unknownSize || slices.Contains(header.Values(req.Headers, partialBodyHeader), "true")
+	return req
+}
+
+func allow(edits header.Edits) *authv3.CheckResponse {
+	return &authv3.CheckResponse{
+		Status: &status.Status{Code: int32(codes.OK)},
+		HttpResponse: &authv3.CheckResponse_OkResponse{OkResponse: &authv3.OkHttpResponse{
+			Headers:         authzHeaders(edits.Set),
+			HeadersToRemove: slices.Clone(edits.Remove),
+		}},
+	}
+}
+
+// Deny returns the answer that makes the gateway send reply to its client.
+func Deny(reply finding.Reply) *authv3.CheckResponse {
+	return &authv3.CheckResponse{
+		// Without a status, Envoy allows the request whatever else is set.
+		Status: &status.Status{Code: int32(codes.PermissionDenied)},
+		HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{
+			Status:  &typev3.HttpStatus{Code: typev3.StatusCode(reply.Status)},
+			Headers: authzHeaders(reply.Headers),
+			Body:    string(reply.Body),
+		}},
+	}
+}
+
+// authzHeaders fills value, the only form that ext_authz reads. That field holds
+// UTF-8 alone. Other bytes occur only in an unverified header that came as one raw
+// line and is to stay unchanged, so it needs no edit.
+func authzHeaders(fields []header.Field) []*corev3.HeaderValueOption {
+	options := make([]*corev3.HeaderValueOption, 0, len(fields))
+	for _, field := range fields {
+		if utf8.ValidString(field.Value) {
+			options = append(options, overwrite(&corev3.HeaderValue{Key: field.Name, Value: field.Value}))
+		}
+	}
+	return options
+}

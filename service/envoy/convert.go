@@ -1,0 +1,59 @@
+package envoy
+
+import (
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/header"
+)
+
+// fieldsFrom keeps repeated lines apart. Envoy fills raw_value; agentgateway puts
+// pseudo-headers in value.
+func fieldsFrom(headers *corev3.HeaderMap) []header.Field {
+	fields := make([]header.Field, len(headers.GetHeaders()))
+	for i, line := range headers.GetHeaders() {
+		fields[i] = header.Field{Name: line.GetKey(), Value: line.GetValue()}
+		if raw := line.GetRawValue(); len(raw) > 0 {
+			fields[i].Value = string(raw)
+		}
+	}
+	return fields
+}
+
+// overwrite replaces every line of a header.
+func overwrite(line *corev3.HeaderValue) *corev3.HeaderValueOption {
+	return &corev3.HeaderValueOption{
+		Header:         line,
+		AppendAction:   corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD,
+		KeepEmptyValue: len(line.GetValue())+len(line.GetRawValue()) == 0,
+	}
+}
+
+// routingMetadata holds the fields that have one reading, or a refusal's reason.
+// For a batch those are the fields that are true of every member.
+func routingMetadata(decision *engine.Decision) *structpb.Struct {
+	fields := make(map[string]*structpb.Value)
+	add := func(key, value string, present bool) {
+		if present {
+			fields[key] = structpb.NewStringValue(value)
+		}
+	}
+	if decision.Mismatch != nil {
+		add("reason", decision.Mismatch.Reason.String(), true)
+		return &structpb.Struct{Fields: fields}
+	}
+	common := &decision.Common
+	add("protocol_version", decision.Version, decision.Version != "")
+	add("method", common.Method, common.Method != "")
+	add("name", common.Name, common.HasName)
+	add("id", common.ID, common.ID != "")
+	if len(common.Params) > 0 {
+		params := make(map[string]*structpb.Value, len(common.Params))
+		for _, param := range common.Params {
+			params[param.Name] = structpb.NewStringValue(param.Value)
+		}
+		fields["params"] = structpb.NewStructValue(&structpb.Struct{Fields: params})
+	}
+	return &structpb.Struct{Fields: fields}
+}

@@ -1,0 +1,43 @@
+package finding
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/mcpverdict/mcpverdict/service/header"
+)
+
+// Reply is an HTTP response that is ready to send.
+type Reply struct {
+	Status  int
+	Headers []header.Field
+	Body    []byte
+}
+
+// Reply returns the response that refuses a request for this finding.
+func (f *Finding) Reply() Reply {
+	return Reply{
+		Status:  reasons[f.Reason].status,
+		Headers: []header.Field{{Name: header.ContentType, Value: "application/json"}},
+		Body:    f.errorResponse(reasons[f.Reason].code),
+	}
+}
+
+// errorResponse is one line of JSON, whatever the finding holds.
+func (f *Finding) errorResponse(code int) []byte {
+	data := map[string]any{"reason": f.Reason.String()}
+	if f.Header != "" {
+		data["header"] = f.Header
+	}
+	if f.Pointer != "" {
+		data["pointer"] = f.Pointer
+	}
+	maps.Copy(data, f.Data)
+	failure, err := json.Marshal(map[string]any{"code": code, "message": f.Message, "data": data})
+	if err != nil {
+		panic(fmt.Errorf("finding %s holds data that is not JSON: %w", f.Reason, err))
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":%s}`, cmp.Or(f.ID, "null"), failure)
+}

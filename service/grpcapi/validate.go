@@ -1,0 +1,48 @@
+// Package grpcapi is the door for mcpverdict.v1.ValidationService.
+package grpcapi
+
+import (
+	"context"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/request"
+)
+
+// Service implements ValidationService.
+type Service struct {
+	pb.UnimplementedValidationServiceServer
+	Engine *engine.Engine
+}
+
+// Validate judges one HTTP request.
+func (s *Service) Validate(_ context.Context, in *pb.ValidateRequest) (*pb.ValidateResponse, error) {
+	decision := s.Engine.Judge(in.GetProfile(), &request.Request{
+		Method:  in.GetHttpMethod(),
+		Path:    in.GetPath(),
+		Headers: fieldsFrom(in.GetHeaders()),
+		Body:    in.GetBody(),
+	})
+	defer decision.Release()
+	return Response(decision), nil
+}
+
+// Response returns a decision in the contract's form. It stays valid after the
+// decision is released, for as long as the request is unchanged.
+func Response(decision *engine.Decision) *pb.ValidateResponse {
+	out := &pb.ValidateResponse{Notes: convert(decision.Notes, findingProto)}
+	if decision.Mismatch != nil {
+		out.Outcome = &pb.ValidateResponse_Mismatch{Mismatch: &pb.Mismatch{
+			Finding: findingProto(decision.Mismatch),
+			Reply:   replyProto(decision.Reply),
+		}}
+		return out
+	}
+	out.Outcome = &pb.ValidateResponse_Verdict{Verdict: &pb.Verdict{
+		ProtocolVersion: decision.Version,
+		Messages:        convert(decision.Messages, messageProto),
+		Edits:           editsProto(decision.Edits),
+		Exchange:        exchangeProto(decision.Exchange, decision.Profile),
+	}}
+	return out
+}

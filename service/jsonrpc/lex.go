@@ -1,0 +1,184 @@
+package jsonrpc
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// The skip functions take the offset of a token's first byte and return the
+// offset after it. On bad input they return the complement of the offset at
+// fault, which is negative.
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// stops sets the high bit of the first byte of word that ends a run of plain
+// string content: a quote, a backslash, a control byte or a byte of a multi-byte
+// character. Bits above the first are noise.
+func stops(word uint64) uint64 {
+	// XOR with 2 moves the quote to 0x20, next to the control bytes, so one
+	// subtraction borrows for both. Every byte from 0x80 up keeps its high bit in
+	// at least one of the two terms.
+	return (((word ^ lowBits*0x02) - lowBits*0x21) | ((word ^ lowBits*'\\') - lowBits)) & highBits
+}
+
+// skipLongRun steps over plain string content, 32 bytes at a time.
+func skipLongRun(data []byte, i int) int {
+	for ; i+32 <= len(data); i += 32 {
+		block := (*[32]byte)(data[i:])
+		if stops(binary.LittleEndian.Uint64(block[0:]))|stops(binary.LittleEndian.Uint64(block[8:]))|
+			stops(binary.LittleEndian.Uint64(block[16:]))|stops(binary.LittleEndian.Uint64(block[24:])) != 0 {
+			break
+		}
+	}
+	return i
+}
+
+// longRun is the length of plain content after which wider steps are likely to pay.
+const longRun = 128
+
+// skipString also reports whether the string holds an escape.
+func skipString(data []byte, i int) (end int, escaped bool) {
+	i++
+	for {
+		for long := i + longRun; i+8 <= len(data); {
+			if mask := stops(binary.LittleEndian.Uint64(data[i : i+8])); mask != 0 {
+				i += bits.TrailingZeros64(mask) >> 3
+				break
+			}
+			if i += 8; i == long {
+				i = skipLongRun(data, i)
+			}
+		}
+		if i >= len(data) {
+			return ^len(data), escaped
+		}
+		switch c := data[i]; {
+		case c == '"':
+			return i + 1, escaped
+		case c == '\\':
+			escaped = true
+			switch {
+			case i+1 < len(data) && classes[data[i+1]]&shortEscape != 0:
+				i += 2
+			case isUnicodeEscape(data[i:]):
+				i += len(`\u0000`)
+			default:
+				return ^i, escaped
+			}
+		case c >= utf8.RuneSelf:
+			for i < len(data) && data[i] >= utf8.RuneSelf {
+				_, size := utf8.DecodeRune(data[i:])
+				if size == 1 {
+					return ^i, escaped
+				}
+				i += size
+			}
+		case c < ' ':
+			return ^i, escaped
+		default:
+			i++
+		}
+	}
+}
+
+func isUnicodeEscape(data []byte) bool {
+	return len(data) >= 6 && data[1] == 'u' &&
+		classes[data[2]]&classes[data[3]]&classes[data[4]]&classes[data[5]]&hexDigit != 0
+}
+
+func skipNumber(data []byte, i int) int {
+	if data[i] == '-' {
+		i++
+	}
+	if i < len(data) && data[i] == '0' {
+		i++
+	} else if i = skipDigits(data, i); i < 0 {
+		return i
+	}
+	if i < len(data) && data[i] == '.' {
+		if i = skipDigits(data, i+1); i < 0 {
+			return i
+		}
+	}
+	if i < len(data) && data[i]|0x20 == 'e' {
+		if i++; i < len(data) && (data[i] == '+' || data[i] == '-') {
+			i++
+		}
+		return skipDigits(data, i)
+	}
+	return i
+}
+
+func skipDigits(data []byte, start int) int {
+	i := start
+	for i < len(data) && data[i]-'0' <= 9 {
+		i++
+	}
+	if i == start {
+		return ^i
+	}
+	return i
+}
+
+func skipLiteral(data []byte, i int, literal string) int {
+	if end := i + len(literal); end <= len(data) && string(data[i:end]) == literal {
+		return end
+	}
+	return ^i
+}
+
+// peek returns the first byte from i on that is not white space, and its offset.
+// At the end of data the byte is zero, which is valid nowhere.
+func peek(data []byte, i int) (byte, int) {
+	for ; i < len(data); i++ {
+		if c := data[i]; c > ' ' || classes[c]&space == 0 {
+			return c, i
+		}
+	}
+	return 0, i
+}
+
+// skipContainer finds the end of an object or array by counting brackets alone.
+func skipContainer(data []byte, i int) int {
+	for depth := 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			end, _ := skipString(data, i)
+			if end < 0 {
+				return end
+			}
+			i = end - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return ^i
+}
+
+// Byte classes.
+const (
+	space = 1 << iota
+	shortEscape
+	hexDigit
+)
+
+var classes = func() (table [256]uint8) {
+	for class, members := range map[uint8]string{
+		space:       " \t\r\n",
+		shortEscape: `"\/bfnrt`,
+		hexDigit:    "0123456789abcdefABCDEF",
+	} {
+		for _, c := range []byte(members) {
+			table[c] |= class
+		}
+	}
+	return table
+}()

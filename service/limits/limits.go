@@ -1,0 +1,26 @@
+// Package limits bounds what one request or response may cost.
+package limits
+
+// Limits are sizes in bytes, and counts. A value that equals its limit passes.
+type Limits struct {
+	RequestBody   int
+	ResponseFrame int
+	Nesting       int
+	Batch         int
+	ID            int
+	RoutingValue  int
+	HeaderLines   int
+}
+
+// Default returns the limits that apply unless a profile sets others.
+func Default() Limits {
+	return Limits{
+		RequestBody:   16 << 20,
+		ResponseFrame: 64 << 20,
+		Nesting:       512,
+		Batch:         1000,
+		ID:            256,
+		RoutingValue:  8 << 10,
+		HeaderLines:   10_000,
+	}
+}

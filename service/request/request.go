@@ -1,0 +1,69 @@
+// Package request decides whether an HTTP request has one reading as MCP.
+package request
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/catalog"
+	"github.com/mcpverdict/mcpverdict/service/exchange"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/header"
+	"github.com/mcpverdict/mcpverdict/service/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/limits"
+)
+
+// Request is an HTTP request as a gateway reported it.
+type Request struct {
+	// Method is the HTTP method. Empty means POST.
+	Method  string
+	Path    string
+	Headers []header.Field
+	Body    []byte
+	// Cut is true when the gateway says that Body is only the start of the body.
+	Cut bool
+	// BodySetting names the gateway's setting that passes the body on, for the
+	// refusal of a body that is cut or absent. It may be empty.
+	BodySetting string
+}
+
+// Rules are the settings that a request is judged under.
+type Rules struct {
+	Limits limits.Limits
+	// Tools says which arguments are mirrored. Nil knows no tool.
+	Tools *catalog.Catalog
+}
+
+// Result is a verdict or a mismatch. Its strings may point into the request.
+type Result struct {
+	// Mismatch is nil when the request may be forwarded. Otherwise Reply answers
+	// it, and Edits and Exchange are empty.
+	Mismatch *finding.Finding
+	Reply    finding.Reply
+
+	// Version is as the request declared it; empty when it declared none.
+	Version string
+	// Messages has one entry, one for each member of a batch, or none without a
+	// body. After a mismatch it holds as much as had been read, for logs alone.
+	Messages []Message
+	// Common holds the routing fields that are true of every message.
+	Common   Message
+	Edits    header.Edits
+	Exchange exchange.Exchange
+	// Notes are findings that did not stop the request.
+	Notes []*finding.Finding
+}
+
+// Message holds the routing fields of one JSON-RPC message, read from the body.
+type Message struct {
+	jsonrpc.Envelope
+	// Name is the tool, prompt, resource URI or task id, if HasName.
+	Name    string
+	HasName bool
+	// Params are the mirrored arguments, in order of their headers' names.
+	Params []Param
+}
+
+// Param is one mirrored argument.
+type Param struct {
+	*catalog.Binding
+	// Value is not encoded. An integer is in plain decimal.
+	Value string
+}
