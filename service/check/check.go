@@ -1,0 +1,64 @@
+// Package check is the door for saved traffic: it judges files and prints the answers.
+package check
+
+import (
+	"fmt"
+	"io"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/grpcapi"
+	"github.com/mcpverdict/mcpverdict/service/header"
+	"github.com/mcpverdict/mcpverdict/service/request"
+	"github.com/mcpverdict/mcpverdict/service/saved"
+)
+
+// Checker judges saved requests under the default profile.
+type Checker struct {
+	Engine *engine.Engine
+	Out    io.Writer
+	// JSON selects one object a line in place of text for people.
+	JSON bool
+}
+
+// report is the answer for the request at one line of a file.
+type report struct {
+	file   string
+	line   int
+	answer *pb.ValidateResponse
+}
+
+// File prints an answer for each request in a file, and reports whether all of
+// them passed. It prints nothing for a file that it cannot read to the end.
+func (c Checker) File(name string, file io.Reader) (passed bool, err error) {
+	requests, err := saved.Read(name, file)
+	if err != nil {
+		return false, err
+	}
+	passed = true
+	for _, entry := range requests {
+		answer := c.judge(entry)
+		passed = passed && answer.GetVerdict() != nil
+		if err := c.print(report{file: name, line: entry.Line, answer: answer}); err != nil {
+			return false, fmt.Errorf("printing the answer: %w", err)
+		}
+	}
+	return passed, nil
+}
+
+func (c Checker) judge(entry saved.Request) *pb.ValidateResponse {
+	fields := make([]header.Field, len(entry.Headers))
+	for i, line := range entry.Headers {
+		fields[i] = header.Field{Name: line.Name, Value: line.Value}
+	}
+	decision := c.Engine.Judge("", &request.Request{Method: entry.Method, Path: entry.Path, Headers: fields, Body: entry.Body})
+	defer decision.Release()
+	return grpcapi.Response(decision)
+}
+
+func (c Checker) print(r report) error {
+	if c.JSON {
+		return r.writeJSON(c.Out)
+	}
+	return r.writeText(c.Out)
+}

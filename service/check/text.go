@@ -1,0 +1,120 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+)
+
+// page is text in which tabs mark columns. Text from traffic enters it only
+// through Printable or strconv.Quote, which leave no tab or line break.
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, arguments ...any) {
+	fmt.Fprintf(p, format+"\n", arguments...)
+}
+
+func (r report) writeText(out io.Writer) error {
+	var text page
+	place := fmt.Sprintf("%s:%d", Printable(r.file), r.line)
+	if mismatch := r.answer.GetMismatch(); mismatch != nil {
+		text.line("%s: REFUSED %s (HTTP %d)", place, reason(mismatch.GetFinding()), mismatch.GetReply().GetStatus())
+		text.line("  %s", Printable(mismatch.GetFinding().GetMessage()))
+		text.sides(mismatch.GetFinding())
+		text.line("  reply: %s", escapeUnprintable(strings.TrimSpace(string(mismatch.GetReply().GetBody()))))
+	} else {
+		text.line("%s: PASS", place)
+		text.verdict(r.answer.GetVerdict())
+	}
+	for _, note := range r.answer.GetNotes() {
+		text.line("  note %s: %s", reason(note), Printable(note.GetMessage()))
+	}
+	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(columns, text.String()); err != nil {
+		return err
+	}
+	return columns.Flush()
+}
+
+// sides puts the header's values beside the body's value.
+func (p *page) sides(finding *pb.Finding) {
+	var left, right []string
+	if name := finding.GetHeader(); name != "" {
+		left = []string{"header " + Printable(name)}
+		for _, value := range finding.GetHeaderValues() {
+			left = append(left, strconv.Quote(string(value)))
+		}
+		if len(left) == 1 {
+			left = append(left, "(absent)")
+		}
+	}
+	if pointer := finding.GetPointer(); pointer != "" {
+		right = []string{"body " + Printable(pointer)}
+		if finding.BodyValue != nil {
+			right = append(right, strconv.Quote(finding.GetBodyValue()))
+		} else if left != nil {
+			right = append(right, "(no value)")
+		}
+	}
+	if left == nil {
+		left, right = right, nil
+	}
+	for i, cell := range left {
+		if i < len(right) {
+			cell += "\t| " + right[i]
+		}
+		p.line("    %s", cell)
+	}
+}
+
+func (p *page) verdict(verdict *pb.Verdict) {
+	p.line("  version\t%s", cmp.Or(Printable(verdict.GetProtocolVersion()), "(none declared)"))
+	for _, message := range verdict.GetMessages() {
+		kind := strings.ToLower(strings.TrimPrefix(message.GetKind().String(), "MESSAGE_KIND_"))
+		p.line("  %s\t%s", kind, routingFields(message))
+	}
+	for _, field := range verdict.GetEdits().GetSet() {
+		p.line("  set\t%s: %s", Printable(field.GetName()), Printable(string(field.GetValue())))
+	}
+	if names := verdict.GetEdits().GetRemove(); len(names) > 0 {
+		p.line("  remove\t%s", Printable(strings.Join(names, ", ")))
+	}
+}
+
+func routingFields(message *pb.Message) string {
+	var fields []string
+	if id := message.GetId(); id != "" {
+		fields = append(fields, "id="+escapeUnprintable(id))
+	}
+	if method := message.GetMethod(); method != "" {
+		fields = append(fields, "method="+strconv.Quote(method))
+	}
+	if message.Name != nil {
+		fields = append(fields, "name="+strconv.Quote(message.GetName()))
+	}
+	for _, name := range slices.Sorted(maps.Keys(message.GetParams())) {
+		fields = append(fields, "param."+Printable(name)+"="+strconv.Quote(message.GetParams()[name]))
+	}
+	return strings.Join(fields, " ")
+}
+
+func reason(finding *pb.Finding) string {
+	return strings.TrimPrefix(finding.GetReason().String(), "REASON_")
+}
+
+// Printable returns text as it is if a terminal would only show it, and else
+// quoted and escaped.
+func Printable(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(character rune) bool { return !strconv.IsPrint(character) }) {
+		return text
+	}
+	return strconv.Quote(text)
+}
