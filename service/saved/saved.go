@@ -44,6 +44,9 @@ func Read(name string, file io.Reader) ([]Request, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if first, _, _ := strings.Cut(string(text), "\n"); strings.Contains(strings.TrimRight(first, "\r"), "\r") {
+		return nil, fmt.Errorf("%s:1: lines end in a bare CR; save the file with LF or CRLF", name)
+	}
 	var requests []Request
 	for _, section := range sections(string(text)) {
 		request, err := parseRequest(section)

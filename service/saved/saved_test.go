@@ -57,6 +57,7 @@ func TestSeveralRequestsKeepTheirLinesAndBytes(t *testing.T) {
 
 func TestErrorsGiveFileAndLine(t *testing.T) {
 	for text, want := range map[string]string{
+		"# a\rPOST /\r":                 "f:1: lines end in a bare CR",
 		"# nothing\n":                   "f: there is no request",
 		"\n{\"id\":1}":                  "f:2: expected a request line",
 		"POST /\nA: b\n folded":         "f:3: expected a header",

@@ -18,6 +18,7 @@ type Expect struct {
 	Code     int      `json:"code"`
 	ID       string   `json:"id"`
 	Header   string   `json:"header"`
+	Says     []string `json:"says"`
 	Verdict  *Verdict `json:"verdict"`
 }
 
@@ -70,8 +71,9 @@ func (e Expect) AssertReply(t testing.TB, reply *pb.HttpReply) {
 		JSONRPC string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
 		Error   struct {
-			Code int `json:"code"`
-			Data struct {
+			Code    int    `json:"code"`
+			Message string `json:"message"`
+			Data    struct {
 				Reason string `json:"reason"`
 			} `json:"data"`
 		} `json:"error"`
@@ -84,6 +86,11 @@ func (e Expect) AssertReply(t testing.TB, reply *pb.HttpReply) {
 	equal(t, "code", e.Code, body.Error.Code)
 	equal(t, "error.data.reason", e.Mismatch, body.Error.Data.Reason)
 	equal(t, "id", e.ID, string(body.ID))
+	for _, text := range e.Says {
+		if !strings.Contains(body.Error.Message, text) {
+			t.Errorf("the message %q does not say %q", body.Error.Message, text)
+		}
+	}
 	headers := byName(t, reply.GetHeaders())
 	equal(t, "content-type", "application/json", headers["content-type"])
 	if e.Status == http.StatusMethodNotAllowed && !strings.Contains(headers["allow"], http.MethodPost) {
