@@ -111,8 +111,8 @@ static_resources:
                       # Routes again, on the canonical headers.
                       clear_route_cache: true
                       with_request_body:
-                        # One byte more than mcpverdict's limit, so that a cut body is always
-                        # over that limit and gets the JSON-RPC 413. Change the two together.
+                        # Must be above mcpverdict's body limit. Envoy does not always flag a
+                        # body that it cuts, so each cut body has to be refused for its size.
                         max_request_bytes: 16777217
                         allow_partial_message: true
                         pack_as_bytes: true
