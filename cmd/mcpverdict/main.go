@@ -12,6 +12,8 @@ import (
 )
 
 // Exit codes, besides 0.
+//
+//nolint:errname // codes first, and errors only to reach main
 const (
 	exitFailure exitError = 1 // a mismatch, or a server that could not go on
 	exitUsage   exitError = 2 // bad flags, or a file that cannot be read

@@ -3,6 +3,7 @@ package jsonrpc
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/finding"
 )
@@ -12,7 +13,9 @@ type Field uint8
 
 // The fields, by the object that holds them.
 const (
-	FieldJSONRPC Field = iota
+	fieldOther Field = iota // any member that is not read
+
+	FieldJSONRPC
 	FieldID
 	FieldMethod
 	FieldParams
@@ -31,6 +34,7 @@ const (
 )
 
 var fieldNames = [fieldCount]string{
+	"",
 	"jsonrpc", "id", "method", "params", "result", "error",
 	"name", "uri", "taskId", "arguments", "_meta",
 	"io.modelcontextprotocol/protocolVersion",
@@ -56,42 +60,70 @@ type Message struct {
 	idRepeated bool
 }
 
-// pickFields fills in the current message from an object that closes at end.
-func (s *Scanner) pickFields(object *container, names []name, end int) {
-	m := &s.Messages[len(s.Messages)-1]
-	if object.role == roleMessage {
-		m.scanner, m.index, m.whole = s, int32(len(s.Messages)-1), span{object.start, int32(end + 1)}
-	}
-	first, limit := fieldsOf[object.role][0], fieldsOf[object.role][1]
-	for i, n := range names {
-		text := s.nameText(n)
-		if offset := slices.Index(fieldNames[first:limit], text); offset >= 0 {
-			field := first + Field(offset)
-			m.idRepeated = m.idRepeated || field == FieldID && m.fields[FieldID].end != 0
-			m.fields[field] = s.valueOf(names, i, end)
-			continue
-		}
-		for field := first; field < limit; field++ {
-			if mayLookLike(text, fieldNames[field]) && LooksLike(text, fieldNames[field]) {
-				if m.lookAlikes == nil {
-					m.lookAlikes = new([fieldCount]string)
-				}
-				m.lookAlikes[field] = text
+// beginMember notes that the value of the member name begins at start, in an object that has fields.
+func (s *Scanner) beginMember(object *container, name string, start int) {
+	m := s.message
+	object.field = fieldOther
+	for field := fieldsOf[object.role][0]; field < fieldsOf[object.role][1]; field++ {
+		want, anchor := fieldNames[field], fieldAnchors[field]
+		switch {
+		case len(name) < len(want) || name[anchor]|0x20 != want[anchor]|0x20:
+		case name == want:
+			if m.fields[field].end != 0 {
+				m.idRepeated = m.idRepeated || field == FieldID
+				s.noteRepeat(name)
 			}
+			object.field, m.fields[field].start = field, int32(start)
+		case LooksLike(name, want):
+			if m.lookAlikes == nil {
+				m.lookAlikes = new([fieldCount]string)
+			}
+			m.lookAlikes[field] = name
 		}
 	}
 }
 
-// mayLookLike cheaply rules out most names. A look-alike of an ASCII name is never
-// shorter, and is longer only by trailing NULs or by letters outside ASCII. One
-// that passes may still differ.
-func mayLookLike(name, want string) bool {
-	if len(name) < len(want) {
-		return false
-	}
-	last := len(want) - 1
-	return len(name) > len(want) && (name[0] >= 0x80 || name[0]|0x20 == want[0]|0x20) || name[last]|0x20 == want[last]|0x20
+// guess is a field's name as nearly everyone writes it: quoted, with no escape, and
+// with the colon straight after. Recognising that takes two words and no search.
+type guess struct {
+	words, masks [2]uint64
+	length       int
+	field        Field
 }
+
+// guesses is indexed by role, and by the low bits of a name's first letter.
+var guesses = func() (table [len(fieldsOf)][32]guess) {
+	for role, fields := range fieldsOf {
+		for letter := range table[role] {
+			table[role][letter].words[0] = 1 // fits nothing
+		}
+		for field := fields[0]; field < fields[1]; field++ {
+			if written := `"` + fieldNames[field] + `":`; len(written) <= 16 {
+				padding := strings.Repeat("\x00", 16)
+				text, mask := written+padding, strings.Repeat("\xff", len(written))+padding
+				table[role][written[1]%32] = guess{
+					[2]uint64{word(text, 0), word(text, 8)}, [2]uint64{word(mask, 0), word(mask, 8)}, len(written), field,
+				}
+			}
+		}
+	}
+	return table
+}()
+
+// fits needs 16 bytes at i.
+func (g *guess) fits(data string, i int) bool {
+	return word(data, i)&g.masks[0] == g.words[0] && word(data, i+8)&g.masks[1] == g.words[1]
+}
+
+// fieldAnchors rule out most names with one comparison. A field's anchor is the
+// last byte of its name that every look-alike has at the same offset: only s and k
+// have look-alikes outside ASCII, which are wider and shift what follows.
+var fieldAnchors = func() (anchors [fieldCount]int) {
+	for field, name := range fieldNames {
+		anchors[field] = strings.IndexAny(name+"s", "sk") - 1
+	}
+	return anchors
+}()
 
 // Get returns a field's value, which is empty when the field is absent.
 func (m *Message) Get(field Field) Value {

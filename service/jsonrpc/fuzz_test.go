@@ -80,7 +80,7 @@ func checkAgainstOracle(t *testing.T, scanner *Scanner, data []byte) {
 		return
 	}
 	message := &scanner.Messages[0]
-	for field := range fieldCount {
+	for field := FieldJSONRPC; field < fieldCount; field++ {
 		var path []string
 		for token := range jsontext.Pointer(field.Path()).Tokens() {
 			path = append(path, token)

@@ -4,16 +4,20 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // The skip functions take the offset of a token's first byte and return the
 // offset after it. On bad input they return the complement of the offset at
 // fault, which is negative.
 
-const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
-)
+const everyByte = 0x0101010101010101
+
+// lanes are variables so that each is an operand in memory: a 64-bit constant
+// costs an instruction and a register at every use.
+var lanes = struct{ ones, twos, pastSpace, backslash, high uint64 }{
+	everyByte, everyByte * 0x02, everyByte * 0x21, everyByte * '\\', everyByte * 0x80,
+}
 
 // stops sets the high bit of the first byte of word that ends a run of plain
 // string content: a quote, a backslash, a control byte or a byte of a multi-byte
@@ -22,37 +26,38 @@ func stops(word uint64) uint64 {
 	// XOR with 2 moves the quote to 0x20, next to the control bytes, so one
 	// subtraction borrows for both. Every byte from 0x80 up keeps its high bit in
 	// at least one of the two terms.
-	return (((word ^ lowBits*0x02) - lowBits*0x21) | ((word ^ lowBits*'\\') - lowBits)) & highBits
+	return (((word ^ lanes.twos) - lanes.pastSpace) | ((word ^ lanes.backslash) - lanes.ones)) & lanes.high
 }
 
-// skipLongRun steps over plain string content, 32 bytes at a time.
-func skipLongRun(data []byte, i int) int {
-	for ; i+32 <= len(data); i += 32 {
-		block := (*[32]byte)(data[i:])
-		if stops(binary.LittleEndian.Uint64(block[0:]))|stops(binary.LittleEndian.Uint64(block[8:]))|
-			stops(binary.LittleEndian.Uint64(block[16:]))|stops(binary.LittleEndian.Uint64(block[24:])) != 0 {
-			break
-		}
-	}
-	return i
+// word returns the eight bytes at i, which the caller has checked are there.
+func word(data string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(data)), i))[:]) // see above
 }
 
 // longRun is the length of plain content after which wider steps are likely to pay.
 const longRun = 128
 
-// skipString also reports whether the string holds an escape.
-func skipString(data []byte, i int) (end int, escaped bool) {
-	i++
-	for {
-		for long := i + longRun; i+8 <= len(data); {
-			if mask := stops(binary.LittleEndian.Uint64(data[i : i+8])); mask != 0 {
-				i += bits.TrailingZeros64(mask) >> 3
-				break
-			}
-			if i += 8; i == long {
-				i = skipLongRun(data, i)
+// skipPlain steps over plain string content a word at a time. It leaves the last
+// few bytes of data to the caller.
+func skipPlain(data string, i int) int {
+	for long := i + longRun; i+8 <= len(data); {
+		if mask := stops(word(data, i)); mask != 0 {
+			return i + bits.TrailingZeros64(mask)>>3
+		}
+		if i += 8; i == long {
+			for i+32 <= len(data) && stops(word(data, i))|stops(word(data, i+8))|stops(word(data, i+16))|stops(word(data, i+24)) == 0 {
+				i += 32
 			}
 		}
+	}
+	return i
+}
+
+// skipString starts anywhere between two characters of a string. It also reports
+// whether it met an escape.
+func skipString(data string, i int) (end int, escaped bool) {
+	for {
+		i = skipPlain(data, i)
 		if i >= len(data) {
 			return ^len(data), escaped
 		}
@@ -71,7 +76,7 @@ func skipString(data []byte, i int) (end int, escaped bool) {
 			}
 		case c >= utf8.RuneSelf:
 			for i < len(data) && data[i] >= utf8.RuneSelf {
-				_, size := utf8.DecodeRune(data[i:])
+				_, size := utf8.DecodeRuneInString(data[i:])
 				if size == 1 {
 					return ^i, escaped
 				}
@@ -85,13 +90,13 @@ func skipString(data []byte, i int) (end int, escaped bool) {
 	}
 }
 
-func isUnicodeEscape(data []byte) bool {
+func isUnicodeEscape(data string) bool {
 	return len(data) >= 6 && data[1] == 'u' &&
 		classes[data[2]]&classes[data[3]]&classes[data[4]]&classes[data[5]]&hexDigit != 0
 }
 
-func skipNumber(data []byte, i int) int {
-	if data[i] == '-' {
+func skipNumber(data string, i int) int {
+	if i < len(data) && data[i] == '-' {
 		i++
 	}
 	if i < len(data) && data[i] == '0' {
@@ -113,9 +118,9 @@ func skipNumber(data []byte, i int) int {
 	return i
 }
 
-func skipDigits(data []byte, start int) int {
+func skipDigits(data string, start int) int {
 	i := start
-	for i < len(data) && data[i]-'0' <= 9 {
+	for uint(i) < uint(len(data)) && data[i]-'0' <= 9 {
 		i++
 	}
 	if i == start {
@@ -124,8 +129,8 @@ func skipDigits(data []byte, start int) int {
 	return i
 }
 
-func skipLiteral(data []byte, i int, literal string) int {
-	if end := i + len(literal); end <= len(data) && string(data[i:end]) == literal {
+func skipLiteral(data string, i int, literal string) int {
+	if end := i + len(literal); end <= len(data) && data[i:end] == literal {
 		return end
 	}
 	return ^i
@@ -133,8 +138,8 @@ func skipLiteral(data []byte, i int, literal string) int {
 
 // peek returns the first byte from i on that is not white space, and its offset.
 // At the end of data the byte is zero, which is valid nowhere.
-func peek(data []byte, i int) (byte, int) {
-	for ; i < len(data); i++ {
+func peek(data string, i int) (byte, int) {
+	for ; uint(i) < uint(len(data)); i++ {
 		if c := data[i]; c > ' ' || classes[c]&space == 0 {
 			return c, i
 		}
@@ -143,11 +148,11 @@ func peek(data []byte, i int) (byte, int) {
 }
 
 // skipContainer finds the end of an object or array by counting brackets alone.
-func skipContainer(data []byte, i int) int {
+func skipContainer(data string, i int) int {
 	for depth := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
-			end, _ := skipString(data, i)
+			end, _ := skipString(data, i+1)
 			if end < 0 {
 				return end
 			}

@@ -24,27 +24,32 @@ func (s *Scanner) nameText(n name) string {
 	if n.to == 0 {
 		return s.text[n.start+1 : n.end-1]
 	}
-	return unsafe.String(&s.decoded[n.from], n.to-n.from) //nolint:gosec // decoded only grows during a scan
+	return unsafe.String(&s.decoded[n.from], n.to-n.from) // decoded only grows during a scan
 }
 
-func (s *Scanner) decodeLastName() {
+// beginEscapedMember decodes the last name, whose value begins at start.
+func (s *Scanner) beginEscapedMember(object *container, start int) {
 	last := &s.names[len(s.names)-1]
 	last.from = int32(len(s.decoded))
 	// The one possible error is an unpaired surrogate, which has become U+FFFD.
-	s.decoded, _ = jsontext.AppendUnquote(s.decoded, s.data[last.start:last.end])
+	s.decoded, _ = jsontext.AppendUnquote(s.decoded, s.text[last.start:last.end])
 	last.to = int32(len(s.decoded))
+	object.see(^uint64(0)) // it could equal any other
+	if object.role >= roleMessage {
+		s.beginMember(object, s.nameText(*last), start)
+	}
 }
 
 // valueOf returns the value of names[i] in an object whose closing brace is at end.
 func (s *Scanner) valueOf(names []name, i, end int) span {
-	_, colon := peek(s.data, int(names[i].end))
-	_, start := peek(s.data, colon+1)
+	_, colon := peek(s.text, int(names[i].end))
+	_, start := peek(s.text, colon+1)
 	if i+1 < len(names) {
-		for end = int(names[i+1].start); s.data[end] != ','; {
+		for end = int(names[i+1].start); s.text[end] != ','; {
 			end--
 		}
 	}
-	for s.data[end-1] <= ' ' {
+	for s.text[end-1] <= ' ' {
 		end--
 	}
 	return span{int32(start), int32(end)}
@@ -56,29 +61,20 @@ type span struct{ start, end int32 }
 func (s *Scanner) value(at span) Value { return Value(s.text[at.start:at.end]) }
 
 // smallObject is the most members for which comparing each pair beats hashing.
-const smallObject = 12
+const smallObject = 8
 
 // findRepeat returns the index of a name that stands earlier in names too, or -1.
 func (s *Scanner) findRepeat(names []name) int {
 	if len(names) > smallObject {
 		return s.findRepeatByHash(names)
 	}
-	// A bit for each length and last byte lets most names skip the comparisons.
-	var seen uint64
 	for i, n := range names {
 		text := s.nameText(n)
-		bit := uint64(1)
-		if text != "" {
-			bit <<= (uint(len(text))*11 + uint(text[len(text)-1])) % 64
-		}
-		if seen&bit != 0 {
-			for _, earlier := range names[:i] {
-				if s.nameText(earlier) == text {
-					return i
-				}
+		for _, earlier := range names[:i] {
+			if s.nameText(earlier) == text {
+				return i
 			}
 		}
-		seen |= bit
 	}
 	return -1
 }
@@ -108,17 +104,23 @@ func (s *Scanner) findRepeatByHash(names []name) int {
 	return -1
 }
 
-func (s *Scanner) repeatFinding(repeated name) *finding.Finding {
+// noteRepeat records that the innermost object has the name text twice.
+func (s *Scanner) noteRepeat(text string) {
+	if s.repeat != nil {
+		return
+	}
 	var pointer strings.Builder
-	for depth, outer := range s.open[:len(s.open)-1] {
-		if outer.array {
-			pointer.WriteString("/" + strconv.Itoa(int(outer.index)))
-		} else {
-			pointer.WriteString(pointerStep(s.nameText(s.names[s.open[depth+1].firstName-1])))
+	for depth, outer := range s.open[1 : len(s.open)-1] {
+		switch {
+		case outer.closer == ']':
+			pointer.WriteString("/" + strconv.Itoa(int(outer.count-1)))
+		case outer.field != fieldOther:
+			pointer.WriteString(pointerStep(fieldNames[outer.field]))
+		default:
+			pointer.WriteString(pointerStep(s.nameText(s.names[s.open[depth+2].firstName-1])))
 		}
 	}
-	text := s.nameText(repeated)
-	return finding.New(finding.AmbiguousMember,
+	s.repeat = finding.New(finding.AmbiguousMember,
 		"The member %s stands twice in one object, and readers differ on which counts.", finding.Quote(text)).
 		At(pointer.String() + pointerStep(text))
 }

@@ -41,56 +41,35 @@ type Scanner struct {
 	// Batch is true when the input is an array.
 	Batch bool
 
+	message *Message // the last of Messages
 	options Options
-	data    []byte
-	text    string // data, uncopied
+	text    string // the input, uncopied
 	// overLimit and repeat are the first fault of their kind. The scan goes on
 	// after either, so that the refusal can carry the id.
 	overLimit, repeat *finding.Finding
 
-	open    []container // outermost first
-	names   []name      // of the open objects
-	decoded []byte      // names that had escapes
-	table   []uint32    // for finding repeats in large objects
+	// open has the containers, outermost first, after one entry for the input itself.
+	open    []container
+	names   []name   // of the open objects
+	decoded []byte   // names that had escapes
+	table   []uint32 // for finding repeats in large objects
 	// objects and members index arguments and the objects directly under it.
 	objects []object
 	members []name
 }
 
-// container is an object or array that is still open.
-type container struct {
-	start     int32 // offset of its bracket
-	firstName int32 // its first entry in names
-	index     int32 // of an array's current element
-	role      role
-	array     bool
-}
-
-// role says what is read from a container.
-type role uint8
-
-const (
-	roleOpaque role = iota // need only be well-formed
-	rolePlain              // may not repeat a name; so for all that follow
-	roleBatch
-	roleMessage
-	roleParams
-	roleMeta
-	roleArguments
-)
-
 // Scan reads data, which must be at most MaxSize bytes. It returns nil if data is
 // one JSON value within the limits in which no object repeats a name.
 func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
 	s.Reset()
-	s.options, s.data = options, data
-	s.text = unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // read-only view; see Scanner
-	if first, _ := peek(data, 0); first == '[' {
+	s.options = options
+	s.text = unsafe.String(unsafe.SliceData(data), len(data)) // read-only view; see Scanner
+	if first, _ := peek(s.text, 0); first == '[' {
 		s.Batch = true
 	} else {
-		s.Messages = append(s.Messages, Message{})
+		s.beginMessage()
 	}
-	if end := s.walk(data); end < 0 {
+	if end := s.walk(s.text); end < 0 {
 		s.dropMessages()
 		if s.overLimit == nil {
 			return malformed(data, ^end)
@@ -117,7 +96,7 @@ func (s *Scanner) Release() {
 // Reset forgets the last scan and keeps its memory.
 func (s *Scanner) Reset() {
 	s.dropMessages()
-	s.Batch, s.data, s.text, s.overLimit, s.repeat = false, nil, "", nil, nil
+	s.Batch, s.text, s.overLimit, s.repeat = false, "", nil, nil
 	s.open, s.names, s.decoded = s.open[:0], s.names[:0], s.decoded[:0]
 	s.objects, s.members = s.objects[:0], s.members[:0]
 }
@@ -127,162 +106,15 @@ func (s *Scanner) dropMessages() {
 	s.Messages = s.Messages[:0]
 }
 
-// walk is JSON's grammar as a state machine, with a label for each state. It
-// returns as the skip functions do.
-//
-//nolint:gocognit,gocyclo,cyclop,funlen // one function, so that the offset stays in a register
-func (s *Scanner) walk(data []byte) int {
-	var (
-		i       int
-		c       byte
-		top     *container // nil outside the outermost value
-		escaped bool
-	)
-value:
-	switch c, i = peek(data, i); c {
-	case '"':
-		i, _ = skipString(data, i)
-	case '{', '[':
-		if len(s.open) >= s.options.MaxDepth {
-			i = s.skipTooDeep(i)
-			break
-		}
-		top = s.push(top, i, c == '[')
-		closer := c + 2 // in ASCII, for both kinds of bracket
-		if c, i = peek(data, i+1); c == closer {
-			goto closing
-		}
-		goto entry
-	case '-', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9':
-		i = skipNumber(data, i)
-	case 't':
-		i = skipLiteral(data, i, "true")
-	case 'f':
-		i = skipLiteral(data, i, "false")
-	case 'n':
-		i = skipLiteral(data, i, "null")
-	default:
-		return ^i
-	}
-	if i < 0 {
-		return i
-	}
-
-afterValue:
-	c, i = peek(data, i)
-	switch {
-	case top == nil && i == len(data):
-		return i
-	case top == nil:
-		return ^i
-	case c == ',':
-		top.index++
-		c, i = peek(data, i+1)
-		goto entry
-	case c != '}' && c != ']', (c == ']') != top.array:
-		return ^i
-	}
-
-closing:
-	if !top.array && top.role != roleOpaque {
-		s.closeObject(top, i)
-	}
-	s.open, top = s.open[:len(s.open)-1], nil
-	if len(s.open) > 0 {
-		top = &s.open[len(s.open)-1]
-	}
-	i++
-	goto afterValue
-
-entry:
-	if top.array {
-		if top.role == roleBatch {
-			s.beginBatchMember(top)
-		}
-		goto value
-	}
-	if c != '"' {
-		return ^i
-	}
-	start := i
-	if i, escaped = skipString(data, i); i < 0 {
-		return i
-	}
-	if top.role != roleOpaque {
-		s.names = append(s.names, name{start: int32(start), end: int32(i)})
-		if escaped {
-			s.decodeLastName()
-		}
-	}
-	if c, i = peek(data, i); c != ':' {
-		return ^i
-	}
-	i++
-	goto value
-}
-
-func (s *Scanner) push(parent *container, start int, array bool) *container {
-	var role role
-	if parent != nil && parent.role <= rolePlain {
-		role = parent.role
-	} else {
-		role = s.roleUnder(parent, array)
-	}
-	s.open = append(s.open, container{start: int32(start), firstName: int32(len(s.names)), role: role, array: array})
-	return &s.open[len(s.open)-1]
-}
-
-// roleUnder returns the role of a container that opens in parent, under the last name.
-func (s *Scanner) roleUnder(parent *container, array bool) role {
-	role := rolePlain
-	switch {
-	case parent == nil && array:
-		return roleBatch
-	case parent == nil, parent.role == roleBatch:
-		role = roleMessage
-	case parent.role == roleArguments:
-		role = roleArguments
-	case parent.role == roleMessage:
-		switch name := s.nameText(s.names[len(s.names)-1]); {
-		case name == "result", name == "error", name == "params" && s.options.OpaqueParams:
-			return roleOpaque
-		case name == "params":
-			role = roleParams
-		}
-	case parent.role == roleParams:
-		switch s.nameText(s.names[len(s.names)-1]) {
-		case "_meta":
-			role = roleMeta
-		case "arguments":
-			role = roleArguments
-		}
-	}
-	if array {
-		return rolePlain
-	}
-	return role
-}
-
-func (s *Scanner) closeObject(top *container, end int) {
-	names := s.names[top.firstName:]
-	if len(names) > 1 && s.repeat == nil {
-		if repeated := s.findRepeat(names); repeated >= 0 {
-			s.repeat = s.repeatFinding(names[repeated])
-		}
-	}
-	switch top.role {
-	case roleMessage, roleParams, roleMeta:
-		s.pickFields(top, names, end)
-	case roleArguments:
-		s.indexObject(names, end)
-	}
-	s.names = s.names[:top.firstName]
+func (s *Scanner) beginMessage() {
+	s.Messages = append(s.Messages, Message{})
+	s.message = &s.Messages[len(s.Messages)-1]
 }
 
 // beginBatchMember makes room for one more message. Members past the limit are not read.
 func (s *Scanner) beginBatchMember(batch *container) {
 	if len(s.Messages) < s.options.MaxBatch {
-		s.Messages = append(s.Messages, Message{})
+		s.beginMessage()
 		return
 	}
 	batch.role = roleOpaque
@@ -297,7 +129,7 @@ func (s *Scanner) skipTooDeep(start int) int {
 		s.overLimit = finding.New(finding.LimitExceeded,
 			"The JSON is nested %d or more levels deep, over the limit of %d.", s.options.MaxDepth+1, s.options.MaxDepth)
 	}
-	return skipContainer(s.data, start)
+	return skipContainer(s.text, start)
 }
 
 func malformed(data []byte, offset int) *finding.Finding {

@@ -45,7 +45,7 @@ func (v Value) Text() (text string, ok bool) {
 
 // Number returns text as a value if it is exactly one JSON number, and else the absent value.
 func Number(text string) Value {
-	if text == "" || skipNumber([]byte(text), 0) != len(text) {
+	if text == "" || skipNumber(text, 0) != len(text) {
 		return ""
 	}
 	return Value(text)

@@ -91,20 +91,6 @@ func (j *Judge) run(steps []step) *finding.Finding {
 	return nil
 }
 
-// refuse reads the body for its id, even if the mismatch lay in the headers.
-func (j *Judge) refuse(mismatch *finding.Finding) {
-	if !j.scanned && !j.request.Cut && len(j.request.Body) <= jsonrpc.MaxSize {
-		j.scan()
-	}
-	if len(j.scanner.Messages) == 1 {
-		mismatch.For(j.scanner.Messages[0].ReadableID(j.rules.Limits.ID))
-	}
-	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, mismatch.Reply(), header.Edits{}
-	if mismatch.Reason == finding.MethodNotAllowed {
-		j.result.Reply.Headers = append(j.result.Reply.Headers, header.Field{Name: "allow", Value: j.allowedMethods()})
-	}
-}
-
 func (j *Judge) note(note *finding.Finding) {
 	j.result.Notes = append(j.result.Notes, note)
 }

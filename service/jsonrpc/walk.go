@@ -1,0 +1,216 @@
+package jsonrpc
+
+import "math/bits"
+
+// container is an object or array that is still open.
+type container struct {
+	// seen has a bit for the length and last byte of each name so far. Only when
+	// two names share one can the object repeat a name, and it is then suspect.
+	seen    uint64
+	suspect bool
+
+	start     int32 // offset of its bracket
+	firstName int32 // its first entry in Scanner.names
+	count     int32 // of an array's elements so far
+	field     Field // of its current member, if its role has fields
+	role      role
+	closer    byte // zero for the input itself
+}
+
+func (c *container) see(bits uint64) {
+	if c.seen&bits != 0 {
+		c.suspect = true
+	}
+	c.seen |= bits
+}
+
+// role says what is read from a container.
+type role uint8
+
+const (
+	roleOpaque role = iota // need only be well-formed
+	rolePlain              // may not repeat a name; so for all that follow
+	roleInput
+	roleBatch
+	roleArguments
+	roleMessage // has fields; so for all that follow
+	roleParams
+	roleMeta
+)
+
+// walk is JSON's grammar as a state machine, with a label for each state. It
+// returns as the skip functions do. Short plain strings, which are most of a
+// message, are skipped in place: a call would cost as much as the string.
+func (s *Scanner) walk(data string) int {
+	top := s.push()
+	top.role = roleInput
+	c, i := peek(data, 0)
+	var (
+		start   int
+		escaped bool
+	)
+
+value:
+	switch c {
+	case '"':
+		start = i
+		for i++; i+8 <= len(data) && i-start < longRun; i += 8 {
+			if mask := stops(word(data, i)); mask != 0 {
+				if i += bits.TrailingZeros64(mask) >> 3; data[i] == '"' {
+					i++
+					goto afterValue
+				}
+				break
+			}
+		}
+		i, _ = skipString(data, i)
+	case '{', '[':
+		if len(s.open) > s.options.MaxDepth {
+			i = s.skipTooDeep(i)
+			break
+		}
+		role := top.role
+		if role > rolePlain {
+			role = s.roleUnder(top, c)
+		}
+		top = s.push()
+		// In ASCII, both kinds of closing bracket come two after the opening one.
+		top.start, top.firstName, top.role, top.closer = int32(i), int32(len(s.names)), role, c+2
+		if c, i = peek(data, i+1); c == top.closer {
+			goto closing
+		}
+		goto entry
+	case 't':
+		i = skipLiteral(data, i, "true")
+	case 'f':
+		i = skipLiteral(data, i, "false")
+	case 'n':
+		i = skipLiteral(data, i, "null")
+	default:
+		i = skipNumber(data, i)
+	}
+	if i < 0 {
+		return i
+	}
+
+afterValue:
+	if top.role >= roleMessage {
+		s.message.fields[top.field].end = int32(i)
+	}
+	c, i = peek(data, i)
+	switch {
+	case c == ',' && top.closer != 0:
+		c, i = peek(data, i+1)
+		goto entry
+	case top.closer == 0 && i == len(data):
+		return i
+	case top.closer == 0:
+		return ^i
+	case c != top.closer:
+		return ^i
+	}
+
+closing:
+	if top.suspect || top.role == roleArguments || top.role == roleMessage {
+		s.closeObject(top, i)
+	}
+	s.names, s.open = s.names[:top.firstName], s.open[:len(s.open)-1]
+	top = &s.open[len(s.open)-1]
+	i++
+	goto afterValue
+
+entry:
+	if top.closer == ']' {
+		if top.count++; top.role == roleBatch {
+			s.beginBatchMember(top)
+		}
+		goto value
+	}
+	if c != '"' {
+		return ^i
+	}
+	if top.role >= roleMessage && i+16 <= len(data) {
+		if guess := &guesses[top.role][data[i+1]%32]; guess.fits(data, i) && s.message.fields[guess.field].end == 0 {
+			c, i = peek(data, i+guess.length)
+			top.field, s.message.fields[guess.field].start = guess.field, int32(i)
+			goto value
+		}
+	}
+	start, escaped = i, false
+	for i++; i+8 <= len(data); i += 8 {
+		if mask := stops(word(data, i)); mask != 0 {
+			if i += bits.TrailingZeros64(mask) >> 3; data[i] == '"' {
+				i++
+				goto afterName
+			}
+			break
+		}
+	}
+	if i, escaped = skipString(data, i); i < 0 {
+		return i
+	}
+
+afterName:
+	end := i
+	if c, i = peek(data, i); c != ':' {
+		return ^i
+	}
+	if c, i = peek(data, i+1); top.role == roleOpaque {
+		goto value
+	}
+	s.names = append(s.names, name{start: int32(start), end: int32(end)})
+	if escaped {
+		s.beginEscapedMember(top, i)
+		goto value
+	}
+	top.see(1 << ((uint(end-start)*11 + uint(data[end-2])) % 64))
+	if top.role >= roleMessage {
+		s.beginMember(top, data[start+1:end-1], i)
+	}
+	goto value
+}
+
+// push opens a blank container. Filling it in place is several times faster than
+// appending a literal, whose narrow stores stall the wide loads that copy it.
+func (s *Scanner) push() *container {
+	s.open = append(s.open, container{})
+	return &s.open[len(s.open)-1]
+}
+
+// roleUnder returns the role of a container that opens with bracket in parent.
+func (s *Scanner) roleUnder(parent *container, bracket byte) role {
+	switch field := parent.field; {
+	case field == FieldResult, field == FieldError, field == FieldParams && s.options.OpaqueParams:
+		return roleOpaque
+	case bracket == '[' && parent.role == roleInput:
+		return roleBatch
+	case bracket == '[':
+		return rolePlain
+	case parent.role == roleInput, parent.role == roleBatch:
+		return roleMessage
+	case field == FieldParams:
+		return roleParams
+	case field == FieldMeta:
+		return roleMeta
+	case field == FieldArguments, parent.role == roleArguments:
+		return roleArguments
+	}
+	return rolePlain
+}
+
+// closeObject finishes an object whose closing brace is at end.
+func (s *Scanner) closeObject(top *container, end int) {
+	names := s.names[top.firstName:]
+	if top.suspect && s.repeat == nil {
+		if repeated := s.findRepeat(names); repeated >= 0 {
+			s.noteRepeat(s.nameText(names[repeated]))
+		}
+	}
+	if top.role == roleArguments {
+		s.indexObject(names, end)
+	}
+	if top.role == roleMessage {
+		m := s.message
+		m.scanner, m.index, m.whole = s, int32(len(s.Messages)-1), span{top.start, int32(end + 1)}
+	}
+}

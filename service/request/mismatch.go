@@ -1,0 +1,53 @@
+package request
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/catalog"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/header"
+	"github.com/mcpverdict/mcpverdict/service/jsonrpc"
+)
+
+// refuse reads the body for its id, even if the mismatch lay in the headers.
+func (j *Judge) refuse(mismatch *finding.Finding) {
+	if !j.scanned && !j.request.Cut && len(j.request.Body) <= jsonrpc.MaxSize {
+		j.scan()
+	}
+	if len(j.scanner.Messages) == 1 {
+		mismatch.For(j.scanner.Messages[0].ReadableID(j.rules.Limits.ID))
+		addBodyValue(mismatch, &j.scanner.Messages[0], j.rules.Tools)
+	}
+	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, mismatch.Reply(), header.Edits{}
+	if mismatch.Reason == finding.MethodNotAllowed {
+		j.result.Reply.Headers = append(j.result.Reply.Headers, header.Field{Name: "allow", Value: j.allowedMethods()})
+	}
+}
+
+// addBodyValue sets what the body says beside a header that was refused before
+// the two were compared.
+func addBodyValue(mismatch *finding.Finding, message *jsonrpc.Message, tools *catalog.Catalog) {
+	if mismatch.Pointer != "" {
+		return
+	}
+	method, _ := message.Get(jsonrpc.FieldMethod).Text()
+	c := call{Message: message}
+	c.findNameSource(method)
+	show := func(pointer string, value jsonrpc.Value) {
+		if text, isText := value.Text(); isText {
+			mismatch.At(pointer).WithValue(text)
+		} else if value != "" {
+			mismatch.At(pointer).WithValue(string(value))
+		}
+	}
+	sources := map[string]jsonrpc.Field{header.Version: jsonrpc.FieldVersion, header.Method: jsonrpc.FieldMethod, header.Name: c.source}
+	if field, ok := sources[mismatch.Header]; ok {
+		show(c.Pointer(field.Path()), c.Get(field))
+	}
+	tool, _ := c.Get(jsonrpc.FieldName).Text()
+	bindings, _ := tools.Bindings(tool)
+	for _, binding := range bindings {
+		if method == methodCallTool && binding.Header == mismatch.Header {
+			value, _ := c.Argument(binding.Path)
+			show(c.Pointer(binding.Pointer), value)
+		}
+	}
+}
