@@ -64,7 +64,7 @@ type Message struct {
 func (s *Scanner) beginMember(object *container, name string, start int) {
 	m := s.message
 	object.field = fieldOther
-	for field := fieldsOf[object.role][0]; field < fieldsOf[object.role][1]; field++ {
+	for field, limit := fieldsOf[object.role][0], fieldsOf[object.role][1]; field < limit; field++ {
 		want, anchor := fieldNames[field], fieldAnchors[field]
 		switch {
 		case len(name) < len(want) || name[anchor]|0x20 != want[anchor]|0x20:
@@ -81,38 +81,6 @@ func (s *Scanner) beginMember(object *container, name string, start int) {
 			m.lookAlikes[field] = name
 		}
 	}
-}
-
-// guess is a field's name as nearly everyone writes it: quoted, with no escape, and
-// with the colon straight after. Recognising that takes two words and no search.
-type guess struct {
-	words, masks [2]uint64
-	length       int
-	field        Field
-}
-
-// guesses is indexed by role, and by the low bits of a name's first letter.
-var guesses = func() (table [len(fieldsOf)][32]guess) {
-	for role, fields := range fieldsOf {
-		for letter := range table[role] {
-			table[role][letter].words[0] = 1 // fits nothing
-		}
-		for field := fields[0]; field < fields[1]; field++ {
-			if written := `"` + fieldNames[field] + `":`; len(written) <= 16 {
-				padding := strings.Repeat("\x00", 16)
-				text, mask := written+padding, strings.Repeat("\xff", len(written))+padding
-				table[role][written[1]%32] = guess{
-					[2]uint64{word(text, 0), word(text, 8)}, [2]uint64{word(mask, 0), word(mask, 8)}, len(written), field,
-				}
-			}
-		}
-	}
-	return table
-}()
-
-// fits needs 16 bytes at i.
-func (g *guess) fits(data string, i int) bool {
-	return word(data, i)&g.masks[0] == g.words[0] && word(data, i+8)&g.masks[1] == g.words[1]
 }
 
 // fieldAnchors rule out most names with one comparison. A field's anchor is the

@@ -140,7 +140,7 @@ func skipLiteral(data string, i int, literal string) int {
 // At the end of data the byte is zero, which is valid nowhere.
 func peek(data string, i int) (byte, int) {
 	for ; uint(i) < uint(len(data)); i++ {
-		if c := data[i]; c > ' ' || classes[c]&space == 0 {
+		if c := data[i]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c, i
 		}
 	}
@@ -170,14 +170,12 @@ func skipContainer(data string, i int) int {
 
 // Byte classes.
 const (
-	space = 1 << iota
-	shortEscape
+	shortEscape = 1 << iota
 	hexDigit
 )
 
 var classes = func() (table [256]uint8) {
 	for class, members := range map[uint8]string{
-		space:       " \t\r\n",
 		shortEscape: `"\/bfnrt`,
 		hexDigit:    "0123456789abcdefABCDEF",
 	} {

@@ -60,6 +60,16 @@ type span struct{ start, end int32 }
 
 func (s *Scanner) value(at span) Value { return Value(s.text[at.start:at.end]) }
 
+func (s *Scanner) checkRepeats(object *container) {
+	if s.repeat != nil {
+		return
+	}
+	names := s.names[object.firstName:]
+	if repeated := s.findRepeat(names); repeated >= 0 {
+		s.noteRepeat(s.nameText(names[repeated]))
+	}
+}
+
 // smallObject is the most members for which comparing each pair beats hashing.
 const smallObject = 8
 

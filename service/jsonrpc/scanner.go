@@ -61,7 +61,7 @@ type Scanner struct {
 // Scan reads data, which must be at most MaxSize bytes. It returns nil if data is
 // one JSON value within the limits in which no object repeats a name.
 func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
-	s.Reset()
+	s.reset()
 	s.options = options
 	s.text = unsafe.String(unsafe.SliceData(data), len(data)) // read-only view; see Scanner
 	if first, _ := peek(s.text, 0); first == '[' {
@@ -70,7 +70,7 @@ func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
 		s.beginMessage()
 	}
 	if end := s.walk(s.text); end < 0 {
-		s.dropMessages()
+		s.Messages = s.Messages[:0]
 		if s.overLimit == nil {
 			return malformed(data, ^end)
 		}
@@ -90,25 +90,21 @@ func (s *Scanner) Release() {
 	if max(cap(s.names), cap(s.members), cap(s.decoded)/16, cap(s.Messages)*16) > retained {
 		*s = Scanner{}
 	}
-	s.Reset()
+	clear(s.Messages)
+	s.text = ""
+	s.reset()
 }
 
-// Reset forgets the last scan and keeps its memory.
-func (s *Scanner) Reset() {
-	s.dropMessages()
-	s.Batch, s.text, s.overLimit, s.repeat = false, "", nil, nil
+func (s *Scanner) reset() {
+	s.Messages, s.Batch, s.overLimit, s.repeat = s.Messages[:0], false, nil, nil
 	s.open, s.names, s.decoded = s.open[:0], s.names[:0], s.decoded[:0]
 	s.objects, s.members = s.objects[:0], s.members[:0]
-}
-
-func (s *Scanner) dropMessages() {
-	clear(s.Messages)
-	s.Messages = s.Messages[:0]
 }
 
 func (s *Scanner) beginMessage() {
 	s.Messages = append(s.Messages, Message{})
 	s.message = &s.Messages[len(s.Messages)-1]
+	s.message.index = int32(len(s.Messages) - 1)
 }
 
 // beginBatchMember makes room for one more message. Members past the limit are not read.

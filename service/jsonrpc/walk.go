@@ -45,16 +45,12 @@ func (s *Scanner) walk(data string) int {
 	top := s.push()
 	top.role = roleInput
 	c, i := peek(data, 0)
-	var (
-		start   int
-		escaped bool
-	)
 
 value:
 	switch c {
 	case '"':
-		start = i
-		for i++; i+8 <= len(data) && i-start < longRun; i += 8 {
+		i++
+		for last := min(i+longRun, len(data)-8); i <= last; i += 8 {
 			if mask := stops(word(data, i)); mask != 0 {
 				if i += bits.TrailingZeros64(mask) >> 3; data[i] == '"' {
 					i++
@@ -69,13 +65,17 @@ value:
 			i = s.skipTooDeep(i)
 			break
 		}
+		closer := c + 2 // in ASCII, for both kinds of bracket
+		if len(s.open) > 2 && i+1 < len(data) && data[i+1] == closer {
+			i += 2 // empty, and too deep to be a message
+			goto afterValue
+		}
 		role := top.role
 		if role > rolePlain {
 			role = s.roleUnder(top, c)
 		}
 		top = s.push()
-		// In ASCII, both kinds of closing bracket come two after the opening one.
-		top.start, top.firstName, top.role, top.closer = int32(i), int32(len(s.names)), role, c+2
+		top.start, top.firstName, top.role, top.closer = int32(i), int32(len(s.names)), role, closer
 		if c, i = peek(data, i+1); c == top.closer {
 			goto closing
 		}
@@ -97,8 +97,7 @@ afterValue:
 	if top.role >= roleMessage {
 		s.message.fields[top.field].end = int32(i)
 	}
-	c, i = peek(data, i)
-	switch {
+	switch c, i = peek(data, i); {
 	case c == ',' && top.closer != 0:
 		c, i = peek(data, i+1)
 		goto entry
@@ -111,8 +110,14 @@ afterValue:
 	}
 
 closing:
-	if top.suspect || top.role == roleArguments || top.role == roleMessage {
-		s.closeObject(top, i)
+	if top.suspect {
+		s.checkRepeats(top)
+	}
+	switch top.role {
+	case roleArguments:
+		s.indexObject(s.names[top.firstName:], i)
+	case roleMessage:
+		s.message.scanner, s.message.whole = s, span{top.start, int32(i + 1)}
 	}
 	s.names, s.open = s.names[:top.firstName], s.open[:len(s.open)-1]
 	top = &s.open[len(s.open)-1]
@@ -129,15 +134,26 @@ entry:
 	if c != '"' {
 		return ^i
 	}
-	if top.role >= roleMessage && i+16 <= len(data) {
-		if guess := &guesses[top.role][data[i+1]%32]; guess.fits(data, i) && s.message.fields[guess.field].end == 0 {
-			c, i = peek(data, i+guess.length)
-			top.field, s.message.fields[guess.field].start = guess.field, int32(i)
+	start, escaped := i, false
+	if top.role >= roleMessage && len(data)-i >= guessWidth {
+		next, field, length := data[i:], fieldOther, 0
+		switch top.role {
+		case roleMessage:
+			field, length = guessInMessage(next)
+		case roleParams:
+			field, length = guessInParams(next)
+		default:
+			field, length = guessInMeta(next)
+		}
+		if field == fieldOther {
+			i += length
+		} else if s.message.fields[field].end == 0 {
+			c, i = peek(data, i+length)
+			top.field, s.message.fields[field].start = field, int32(i)
 			goto value
 		}
 	}
-	start, escaped = i, false
-	for i++; i+8 <= len(data); i += 8 {
+	for i++; i <= len(data)-8; i += 8 {
 		if mask := stops(word(data, i)); mask != 0 {
 			if i += bits.TrailingZeros64(mask) >> 3; data[i] == '"' {
 				i++
@@ -152,8 +168,10 @@ entry:
 
 afterName:
 	end := i
-	if c, i = peek(data, i); c != ':' {
-		return ^i
+	if uint(i) >= uint(len(data)) || data[i] != ':' {
+		if c, i = peek(data, i); c != ':' {
+			return ^i
+		}
 	}
 	if c, i = peek(data, i+1); top.role == roleOpaque {
 		goto value
@@ -163,7 +181,7 @@ afterName:
 		s.beginEscapedMember(top, i)
 		goto value
 	}
-	top.see(1 << ((uint(end-start)*11 + uint(data[end-2])) % 64))
+	top.see(1 << ((uint(end-start)*9 + uint(data[end-2])) % 64))
 	if top.role >= roleMessage {
 		s.beginMember(top, data[start+1:end-1], i)
 	}
@@ -196,21 +214,4 @@ func (s *Scanner) roleUnder(parent *container, bracket byte) role {
 		return roleArguments
 	}
 	return rolePlain
-}
-
-// closeObject finishes an object whose closing brace is at end.
-func (s *Scanner) closeObject(top *container, end int) {
-	names := s.names[top.firstName:]
-	if top.suspect && s.repeat == nil {
-		if repeated := s.findRepeat(names); repeated >= 0 {
-			s.noteRepeat(s.nameText(names[repeated]))
-		}
-	}
-	if top.role == roleArguments {
-		s.indexObject(names, end)
-	}
-	if top.role == roleMessage {
-		m := s.message
-		m.scanner, m.index, m.whole = s, int32(len(s.Messages)-1), span{top.start, int32(end + 1)}
-	}
 }
