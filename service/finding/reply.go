@@ -20,13 +20,16 @@ type Reply struct {
 func (f *Finding) Reply() Reply {
 	return Reply{
 		Status:  reasons[f.Reason].status,
-		Headers: []header.Field{{Name: header.ContentType, Value: "application/json"}},
-		Body:    f.errorResponse(reasons[f.Reason].code),
+		Headers: []header.Field{{Name: header.ContentType, Value: header.JSON}},
+		Body:    f.errorResponse(f.ID, reasons[f.Reason].code),
 	}
 }
 
+// Failure returns the JSON-RPC error that answers the request id in the server's place.
+func (f *Finding) Failure(id string) []byte { return f.errorResponse(id, codeInternalError) }
+
 // errorResponse is one line of JSON, whatever the finding holds.
-func (f *Finding) errorResponse(code int) []byte {
+func (f *Finding) errorResponse(id string, code int) []byte {
 	data := map[string]any{"reason": f.Reason.String()}
 	if f.Header != "" {
 		data["header"] = f.Header
@@ -39,5 +42,5 @@ func (f *Finding) errorResponse(code int) []byte {
 	if err != nil {
 		panic(fmt.Errorf("finding %s holds data that is not JSON: %w", f.Reason, err))
 	}
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":%s}`, cmp.Or(f.ID, "null"), failure)
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":%s}`, cmp.Or(id, "null"), failure)
 }

@@ -101,6 +101,11 @@ func (m *Message) Get(field Field) Value {
 	return m.scanner.value(m.fields[field])
 }
 
+// MayHave reports whether any decoder could find the field, if only by a look-alike.
+func (m *Message) MayHave(field Field) bool {
+	return m.Get(field) != "" || m.lookAlikes != nil && m.lookAlikes[field] != ""
+}
+
 // Text returns the whole message as it was written.
 func (m *Message) Text() string { return string(m.scanner.value(m.whole)) }
 

@@ -136,8 +136,9 @@ entry:
 	}
 	start, escaped := i, false
 	if top.role >= roleMessage && len(data)-i >= guessWidth {
-		next, field, length := data[i:], fieldOther, 0
-		switch top.role {
+		var field Field
+		var length int
+		switch next := data[i:]; top.role {
 		case roleMessage:
 			field, length = guessInMessage(next)
 		case roleParams:

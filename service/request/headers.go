@@ -29,9 +29,11 @@ type headers struct {
 type line struct {
 	name, value string
 	count       int
+	// decoded and integer are filled on first use, so that a batch pays for them once.
+	decoded, integer string
 }
 
-func (l line) present() bool { return l.count > 0 }
+func (l *line) present() bool { return l != nil && l.count > 0 }
 
 func (h *headers) read(fields []header.Field) {
 	for _, field := range fields {
@@ -40,9 +42,9 @@ func (h *headers) read(fields []header.Field) {
 		}
 		name := header.Lower(field.Name)
 		if slot := h.slot(name); slot != nil {
-			*slot = line{name, header.Trim(field.Value), slot.count + 1}
+			*slot = line{name: name, value: header.Trim(field.Value), count: slot.count + 1}
 		} else if strings.HasPrefix(name, header.ParamPrefix) && httpguts.ValidHeaderFieldName(name) {
-			h.params = append(h.params, line{name, header.Trim(field.Value), 1})
+			h.params = append(h.params, line{name: name, value: header.Trim(field.Value), count: 1})
 		} else {
 			h.readDisguised(name)
 		}
@@ -114,7 +116,11 @@ func (j *Judge) checkHeaderLines() *finding.Finding {
 	}
 	j.result.Version = h.version.value
 	j.modern = h.version.present() && !exchange.IsLegacy(h.version.value)
-	return j.checkValueSize("The version", h.version.value)
+	return nil
+}
+
+func (j *Judge) checkVersionSize() *finding.Finding {
+	return j.checkValueSize("The version", j.headers.version.value)
 }
 
 // collapseVersion reduces equal copies of the version to one.
@@ -125,8 +131,10 @@ func (j *Judge) collapseVersion() *finding.Finding {
 	}
 	first, _, _ := strings.Cut(version.value, ",")
 	version.value = header.Trim(first)
-	if !j.everyElement(header.Version, func(other string) bool { return other == version.value }) {
-		return j.aboutHeader(header.Version, finding.DuplicateHeader, "declares more than one version")
+	for other := range header.Elements(j.request.Headers, header.Version) {
+		if other != version.value {
+			return j.aboutHeader(header.Version, finding.DuplicateHeader, "declares more than one version")
+		}
 	}
 	j.note(j.aboutHeader(header.Version, finding.Nonconforming, "repeats the same version"))
 	return nil

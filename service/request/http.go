@@ -1,10 +1,8 @@
 package request
 
 import (
-	"mime"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/finding"
 	"github.com/mcpverdict/mcpverdict/service/header"
@@ -63,7 +61,7 @@ func (j *Judge) checkHTTPMethod() *finding.Finding {
 			return j.aboutHeader(line.name, finding.UnexpectedHeader, "has no body to mirror in a "+j.httpMethod)
 		}
 	}
-	return nil
+	return j.checkVersionSize()
 }
 
 func (j *Judge) allowedMethods() string {
@@ -78,36 +76,14 @@ func (j *Judge) checkMediaType() *finding.Finding {
 	switch line := j.headers.contentType; {
 	case !line.present():
 		j.note(j.aboutHeader(header.ContentType, finding.Nonconforming, "is absent, so the body is read as JSON"))
-	case line.count == 1 && line.value == "application/json":
-	case !j.everyElement(header.ContentType, isJSONInUTF8):
-		return j.aboutHeader(header.ContentType, finding.UnsupportedMediaType, "must be application/json, in UTF-8")
+	case line.count == 1 && line.value == header.JSON:
+	default:
+		if mediaType, foreign := header.MediaType(j.request.Headers); mediaType != header.JSON || foreign {
+			return j.aboutHeader(header.ContentType, finding.UnsupportedMediaType, "must be application/json, in UTF-8")
+		}
 	}
-	if j.headers.contentEncoding.present() && !j.everyElement(header.ContentEncoding, isIdentity) {
+	if j.headers.contentEncoding.present() && len(header.Codings(j.request.Headers)) > 0 {
 		return j.aboutHeader(header.ContentEncoding, finding.UnsupportedMediaType, "is not supported: send the body uncompressed")
 	}
 	return nil
 }
-
-// everyElement treats repeated lines and lines that a proxy has joined alike.
-func (j *Judge) everyElement(name string, accept func(string) bool) bool {
-	for _, value := range header.Values(j.request.Headers, name) {
-		for element := range strings.SplitSeq(value, ",") {
-			if !accept(header.Trim(element)) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func isJSONInUTF8(contentType string) bool {
-	mediaType, parameters, err := mime.ParseMediaType(contentType)
-	// The mime package lets "charset*" override "charset", and servers do not.
-	if err != nil || mediaType != "application/json" || strings.Contains(contentType, "*") {
-		return false
-	}
-	charset, declared := parameters["charset"]
-	return !declared || header.Is(charset, "utf-8") || header.Is(charset, "utf8")
-}
-
-func isIdentity(coding string) bool { return coding == "" || header.Is(coding, "identity") }

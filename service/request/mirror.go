@@ -13,7 +13,7 @@ import (
 // mirror is one header beside the body member that it must agree with.
 type mirror struct {
 	header string
-	line   line
+	line   *line
 	// path locates the member in its message, and text is its value if present.
 	path, text string
 	present    bool
@@ -28,7 +28,7 @@ type mirror struct {
 func (j *Judge) compare(c *call, m *mirror) *finding.Finding {
 	reason, predicate := m.disagreement()
 	if reason == 0 {
-		return nil
+		return j.checkLineSize(m.line)
 	}
 	mismatch := j.aboutHeader(m.header, reason, predicate).At(c.Pointer(m.path))
 	if m.present {
@@ -46,19 +46,42 @@ func (m *mirror) disagreement() (reason finding.Reason, predicate string) {
 	case !m.present:
 		return finding.UnexpectedHeader, "has nothing in the body to mirror"
 	}
-	claimed, ok := m.line.value, true
+	claimed := m.line.value
 	if m.encoded {
-		if claimed, ok = header.Decode(claimed); !ok {
+		if !m.line.decode() {
 			return finding.InvalidHeader, "must be printable ASCII, with padded Base64 of UTF-8 between =?base64? and ?="
 		}
+		claimed = m.line.decoded
 	}
 	if m.integer && claimed != m.text {
-		claimed, _ = jsonrpc.Number(claimed).Integer(len(m.text))
+		if m.line.integer == "" {
+			m.line.integer, _ = safeInteger(jsonrpc.Number(claimed))
+		}
+		claimed = m.line.integer
 	}
 	if claimed != m.text {
 		return finding.HeaderMismatch, "differs from the body"
 	}
 	return 0, ""
+}
+
+func (l *line) decode() (ok bool) {
+	if l.decoded != "" {
+		return true
+	}
+	l.decoded, ok = header.Decode(l.value)
+	return ok
+}
+
+// checkLineSize matters for an integer, which may be spelt at any length.
+func (j *Judge) checkLineSize(l *line) *finding.Finding {
+	if !l.present() {
+		return nil
+	}
+	if mismatch := j.checkValueSize("A routing value", l.decoded); mismatch != nil {
+		return mismatch.InHeader(l.name, l.value)
+	}
+	return nil
 }
 
 // needsHeaders reports whether the i-th message must be mirrored. No one value
@@ -81,7 +104,7 @@ func (j *Judge) routingText(c *call, path string, value jsonrpc.Value) (string, 
 }
 
 func (j *Judge) checkVersionHeader() *finding.Finding {
-	sent, agreed := j.headers.version, true
+	sent, agreed := &j.headers.version, true
 	for i := range j.calls {
 		c := &j.calls[i]
 		m := mirror{header: header.Version, line: sent, path: jsonrpc.FieldVersion.Path(), present: true}
@@ -98,6 +121,9 @@ func (j *Judge) checkVersionHeader() *finding.Finding {
 			continue
 		case m.required && sent.present() && !exchange.IsLegacy(sent.value):
 			continue // step 8 refuses a version that is no string
+		case sent.present():
+			return j.aboutHeader(header.Version, finding.HeaderMismatch, "differs from the body, whose version is not a string").
+				At(c.Pointer(m.path)).WithValue(string(declared))
 		default:
 			m.text = string(declared)
 		}
@@ -111,7 +137,7 @@ func (j *Judge) checkVersionHeader() *finding.Finding {
 	if j.scanner.Batch && j.result.Version > lastBatchVersion {
 		j.note(finding.New(finding.Nonconforming, "The body is a batch, which MCP dropped in 2025-06-18."))
 	}
-	return nil
+	return j.checkVersionSize()
 }
 
 func (j *Judge) checkMethodHeader() *finding.Finding {
@@ -121,7 +147,7 @@ func (j *Judge) checkMethodHeader() *finding.Finding {
 			return mismatch.At(c.Pointer(path))
 		}
 		if mismatch := j.compare(c, &mirror{
-			header: header.Method, line: j.headers.method, path: path,
+			header: header.Method, line: &j.headers.method, path: path,
 			text: envelope.Method, present: envelope.Method != "", required: j.needsHeaders(i),
 		}); mismatch != nil {
 			return mismatch
@@ -142,7 +168,7 @@ func (j *Judge) checkNameHeader() *finding.Finding {
 			j.note(j.aboutHeader(header.Name, finding.Nonconforming, "is absent from a task call"))
 		}
 		if mismatch := j.compare(c, &mirror{
-			header: header.Name, line: j.headers.name, path: c.source.Path(),
+			header: header.Name, line: &j.headers.name, path: c.source.Path(),
 			text: message.Name, present: message.HasName, required: required, encoded: true,
 		}); mismatch != nil {
 			return mismatch

@@ -12,14 +12,31 @@ func (j *Judge) refuse(mismatch *finding.Finding) {
 	if !j.scanned && !j.request.Cut && len(j.request.Body) <= jsonrpc.MaxSize {
 		j.scan()
 	}
+	mismatch.For(j.soleID())
 	if len(j.scanner.Messages) == 1 {
-		mismatch.For(j.scanner.Messages[0].ReadableID(j.rules.Limits.ID))
 		addBodyValue(mismatch, &j.scanner.Messages[0], j.rules.Tools)
 	}
 	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, mismatch.Reply(), header.Edits{}
 	if mismatch.Reason == finding.MethodNotAllowed {
 		j.result.Reply.Headers = append(j.result.Reply.Headers, header.Field{Name: "allow", Value: j.allowedMethods()})
 	}
+}
+
+// soleID returns the body's id if it has exactly one that can be read.
+func (j *Judge) soleID() (id string) {
+	if len(j.scanner.Messages) > 1 && len(j.scanner.Messages) == j.rules.Limits.Batch {
+		return "" // there may be more, unread
+	}
+	for i := range j.scanner.Messages {
+		if message := &j.scanner.Messages[i]; message.MayHave(jsonrpc.FieldID) {
+			next := message.ReadableID(j.rules.Limits.ID)
+			if next == "" || id != "" {
+				return ""
+			}
+			id = next
+		}
+	}
+	return id
 }
 
 // addBodyValue sets what the body says beside a header that was refused before

@@ -85,7 +85,7 @@ func (j *Judge) checkParamsOf(i int) *finding.Finding {
 		}
 		m := mirror{header: argument.Header, path: argument.Pointer, required: j.needsHeaders(i), encoded: true}
 		if len(lines) > 0 && lines[0].name == argument.Header {
-			m.line, lines = lines[0], lines[1:]
+			m.line, lines = &lines[0], lines[1:]
 		}
 		if mismatch := j.readArgument(c, argument.value, &m); mismatch != nil {
 			return mismatch

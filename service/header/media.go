@@ -1,0 +1,81 @@
+package header
+
+import (
+	"iter"
+	"mime"
+	"strings"
+)
+
+// The media types of MCP.
+const (
+	JSON        = "application/json"
+	EventStream = "text/event-stream"
+)
+
+// Elements yields the members of a comma-separated header, so that repeated lines
+// and lines that a proxy has joined read alike. A comma in quotes does not separate.
+func Elements(fields []Field, name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, value := range Values(fields, name) {
+			start, quoted := 0, false
+			for i := 0; i < len(value); i++ {
+				switch c := value[i]; {
+				case c == '\\' && quoted:
+					i++
+				case c == '"':
+					quoted = !quoted
+				case c == ',' && !quoted:
+					if !yield(Trim(value[start:i])) {
+						return
+					}
+					start = i + 1
+				}
+			}
+			if !yield(Trim(value[start:])) {
+				return
+			}
+		}
+	}
+}
+
+// MediaType returns the one media type that Content-Type gives, in lower case, or ""
+// if it gives none or several. foreign is true if any reader could find a charset
+// other than UTF-8 in it.
+func MediaType(fields []Field) (mediaType string, foreign bool) {
+	for element := range Elements(fields, ContentType) {
+		next := element
+		if element != JSON && element != EventStream {
+			next, _, _ = mime.ParseMediaType(element)
+			foreign = foreign || namesForeignCharset(element)
+		}
+		if next == "" || mediaType != "" && next != mediaType {
+			return "", foreign
+		}
+		mediaType = next
+	}
+	return mediaType, foreign
+}
+
+// namesForeignCharset looks at every mention of a charset, even one inside another
+// parameter's quotes: many servers find the charset with a pattern, not a parser.
+func namesForeignCharset(contentType string) bool {
+	for _, mention := range strings.Split(Lower(contentType), "charset")[1:] {
+		value, _, _ := strings.Cut(mention, ";")
+		value, assigned := strings.CutPrefix(Trim(value), "=")
+		if value = strings.Trim(Trim(value), `"`); !assigned || value != "utf-8" && value != "utf8" {
+			return true
+		}
+	}
+	return false
+}
+
+// Codings returns the content codings that were applied, in order and in lower case.
+func Codings(fields []Field) []string {
+	var codings []string
+	for coding := range Elements(fields, ContentEncoding) {
+		if coding = Lower(coding); coding != "" && coding != "identity" {
+			codings = append(codings, coding)
+		}
+	}
+	return codings
+}
