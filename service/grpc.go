@@ -2,6 +2,7 @@ package service
 
 import (
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
@@ -34,6 +35,7 @@ func newGRPCServer(options Options, registry prometheus.Registerer, healthServer
 	)
 	pb.RegisterValidationServiceServer(server, &grpcapi.Service{Engine: options.Engine})
 	authv3.RegisterAuthorizationServer(server, &envoy.Authorization{Engine: options.Engine})
+	extprocv3.RegisterExternalProcessorServer(server, &envoy.Processor{Engine: options.Engine})
 	for name := range server.GetServiceInfo() {
 		healthServer.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}

@@ -43,6 +43,9 @@ func Run(ctx context.Context, options Options) error {
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{Name: "mcpverdict_held_bytes", Help: "Bytes of traffic that are held in memory."},
+		func() float64 { return float64(options.Engine.Budget().Held()) }))
 	healthServer := health.NewServer()
 	grpcServer := newGRPCServer(options, registry, healthServer)
 	httpServer := newHTTPServer(options, registry, healthServer)

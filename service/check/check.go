@@ -2,6 +2,7 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -51,7 +52,7 @@ func (c Checker) judge(entry saved.Request) *pb.ValidateResponse {
 	for i, line := range entry.Headers {
 		fields[i] = header.Field{Name: line.Name, Value: line.Value}
 	}
-	decision := c.Engine.Judge("", &request.Request{Method: entry.Method, Path: entry.Path, Headers: fields, Body: entry.Body})
+	decision := c.Engine.Call(context.Background(), engine.DoorCheck, "").Judge(&request.Request{Method: entry.Method, Path: entry.Path, Headers: fields, Body: entry.Body})
 	defer decision.Release()
 	return grpcapi.Response(decision)
 }

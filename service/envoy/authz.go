@@ -33,9 +33,10 @@ type Authorization struct {
 
 // Check judges one request. It never fails, because a gateway may be set to let
 // traffic through when the call does.
-func (a *Authorization) Check(_ context.Context, in *authv3.CheckRequest) (*authv3.CheckResponse, error) {
+func (a *Authorization) Check(ctx context.Context, in *authv3.CheckRequest) (*authv3.CheckResponse, error) {
 	attributes := in.GetAttributes()
-	decision := a.Engine.Judge(attributes.GetContextExtensions()[profileExtension], requestFrom(attributes.GetRequest().GetHttp()))
+	call := a.Engine.Call(ctx, engine.DoorExtAuthz, attributes.GetContextExtensions()[profileExtension])
+	decision := call.Judge(requestFrom(attributes.GetRequest().GetHttp()))
 	defer decision.Release()
 
 	var out *authv3.CheckResponse

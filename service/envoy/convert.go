@@ -21,6 +21,16 @@ func fieldsFrom(headers *corev3.HeaderMap) []header.Field {
 	return fields
 }
 
+// pseudo returns the value of a pseudo-header, such as :method.
+func pseudo(fields []header.Field, name string) string {
+	for _, field := range fields {
+		if field.Name == name {
+			return field.Value
+		}
+	}
+	return ""
+}
+
 // overwrite replaces every line of a header.
 func overwrite(line *corev3.HeaderValue) *corev3.HeaderValueOption {
 	return &corev3.HeaderValueOption{

@@ -1,7 +1,10 @@
 // Package exchange describes what a response is judged against.
 package exchange
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Kind is the transport that a response arrives on. Its numbers are those of the
 // contract's ExchangeKind.
@@ -30,6 +33,15 @@ type Exchange struct {
 	// Version is empty when the request declared none.
 	Version string
 	Pending []Pending
+}
+
+// Clone returns a copy that does not point into the request.
+func (e Exchange) Clone() Exchange {
+	clone := Exchange{Kind: e.Kind, Version: strings.Clone(e.Version), Pending: make([]Pending, len(e.Pending))}
+	for i, request := range e.Pending {
+		clone.Pending[i] = Pending{ID: strings.Clone(request.ID), Method: strings.Clone(request.Method)}
+	}
+	return clone
 }
 
 // Pending is a request that is owed a response.

@@ -16,8 +16,8 @@ type Service struct {
 }
 
 // Validate judges one HTTP request.
-func (s *Service) Validate(_ context.Context, in *pb.ValidateRequest) (*pb.ValidateResponse, error) {
-	decision := s.Engine.Judge(in.GetProfile(), &request.Request{
+func (s *Service) Validate(ctx context.Context, in *pb.ValidateRequest) (*pb.ValidateResponse, error) {
+	decision := s.Engine.Call(ctx, engine.DoorValidate, in.GetProfile()).Judge(&request.Request{
 		Method:  in.GetHttpMethod(),
 		Path:    in.GetPath(),
 		Headers: fieldsFrom(in.GetHeaders()),

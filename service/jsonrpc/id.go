@@ -1,6 +1,8 @@
 package jsonrpc
 
 import (
+	"strings"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpverdict/mcpverdict/service/finding"
@@ -26,6 +28,14 @@ func (v Value) ID(limit int) (string, *finding.Finding) {
 		return "", finding.Over("The id's size in bytes", size, limit)
 	}
 	return id, nil
+}
+
+// ParseID is ID for text that has not been scanned.
+func ParseID(text string, limit int) (string, *finding.Finding) {
+	if !jsontext.Value(text).IsValid() {
+		return "", finding.New(finding.InvalidMessage, `The id is not JSON text, such as 7 or "abc" with its quotes.`)
+	}
+	return Value(strings.TrimSpace(text)).ID(limit)
 }
 
 // ReadableID returns the message's canonical id, or "" unless it has exactly one valid id.

@@ -14,9 +14,9 @@ import (
 
 // headers are the lines that the rules read.
 type headers struct {
-	version, method, name                       line
-	contentType, contentEncoding, contentLength line
-	sessionID, lastEventID                      line
+	version, method, name        line
+	contentType, contentEncoding line
+	sessionID, lastEventID       line
 	// params has an entry for each Mcp-Param-* line, in order of name.
 	params []line
 	// disguised is a name that some server would merge with a routing header.
@@ -73,8 +73,6 @@ func (h *headers) slot(name string) *line {
 		return &h.contentType
 	case header.ContentEncoding:
 		return &h.contentEncoding
-	case header.ContentLength:
-		return &h.contentLength
 	case header.SessionID:
 		return &h.sessionID
 	case header.LastEventID:

@@ -2,7 +2,6 @@ package request
 
 import (
 	"net/http"
-	"strconv"
 
 	"github.com/mcpverdict/mcpverdict/service/finding"
 	"github.com/mcpverdict/mcpverdict/service/header"
@@ -16,10 +15,7 @@ func (j *Judge) checkSize() *finding.Finding {
 	}
 	j.headers.read(j.request.Headers)
 
-	declared := 0
-	if line := j.headers.contentLength; line.present() {
-		declared, _ = strconv.Atoi(line.value) // the gateway has judged its syntax
-	}
+	declared := j.request.DeclaredSize()
 	switch size := max(received, declared); {
 	case size > limits.RequestBody && j.request.Cut && declared < received:
 		return finding.New(finding.LimitExceeded,

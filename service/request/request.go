@@ -2,6 +2,8 @@
 package request
 
 import (
+	"strconv"
+
 	"github.com/mcpverdict/mcpverdict/service/catalog"
 	"github.com/mcpverdict/mcpverdict/service/exchange"
 	"github.com/mcpverdict/mcpverdict/service/finding"
@@ -22,6 +24,17 @@ type Request struct {
 	// BodySetting names the gateway's setting that passes the body on, for the
 	// refusal of a body that is cut or absent. It may be empty.
 	BodySetting string
+}
+
+// DeclaredSize returns the body's size by Content-Length, or zero. The gateway has
+// judged that header's syntax.
+func (r *Request) DeclaredSize() (size int) {
+	for _, field := range r.Headers {
+		if header.Is(field.Name, header.ContentLength) {
+			size, _ = strconv.Atoi(header.Trim(field.Value))
+		}
+	}
+	return size
 }
 
 // Rules are the settings that a request is judged under.

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/mcpverdict/mcpverdict/service/finding"
+)
+
+// Budget bounds the bytes of traffic that the whole process holds.
+type Budget struct {
+	limit int64
+	held  atomic.Int64
+}
+
+// NewBudget returns a budget of limit bytes.
+func NewBudget(limit int) *Budget { return &Budget{limit: int64(limit)} }
+
+// Take lends size bytes, unless that would pass the limit.
+func (b *Budget) Take(size int) bool {
+	for {
+		held := b.held.Load()
+		if held+int64(size) > b.limit {
+			return false
+		}
+		if b.held.CompareAndSwap(held, held+int64(size)) {
+			return true
+		}
+	}
+}
+
+// Give takes back what was lent.
+func (b *Budget) Give(size int) { b.held.Add(-int64(size)) }
+
+// Held returns the bytes on loan.
+func (b *Budget) Held() int { return int(b.held.Load()) }
+
+// Overloaded returns the finding for work that the budget cannot hold.
+func Overloaded() *finding.Finding {
+	return finding.New(finding.Unavailable, "The service is overloaded, and has no memory left for this request.")
+}
+
+// Buffer is bytes that a door holds, on loan from the budget.
+type Buffer struct {
+	budget *Budget
+	bytes  []byte
+}
+
+// Buffer returns an empty buffer. Free it when done.
+func (e *Engine) Buffer() Buffer { return Buffer{budget: e.budget} }
+
+// Append reports false, and changes nothing, if the budget has no room.
+func (b *Buffer) Append(data []byte) bool {
+	if need := len(b.bytes) + len(data); need > cap(b.bytes) {
+		size := max(need, cap(b.bytes)+cap(b.bytes)/2)
+		if !b.budget.Take(size - cap(b.bytes)) {
+			return false
+		}
+		b.bytes = append(make([]byte, 0, size), b.bytes...)
+	}
+	b.bytes = append(b.bytes, data...)
+	return true
+}
+
+// Bytes returns the content, which stays valid after Free.
+func (b *Buffer) Bytes() []byte { return b.bytes }
+
+// Free empties the buffer and ends the loan.
+func (b *Buffer) Free() {
+	b.budget.Give(cap(b.bytes))
+	b.bytes = nil
+}

@@ -1,0 +1,148 @@
+package envoy
+
+import (
+	"errors"
+	"io"
+
+	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
+	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/exchange"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/request"
+)
+
+const profileMetadata = "x-mcpverdict-profile"
+
+// The body modes in which traffic can be judged.
+const (
+	buffered = filterv3.ProcessingMode_BUFFERED
+	streamed = filterv3.ProcessingMode_STREAMED
+	duplex   = filterv3.ProcessingMode_FULL_DUPLEX_STREAMED
+)
+
+// Processor implements Envoy's ext_proc service.
+type Processor struct {
+	extprocv3.UnimplementedExternalProcessorServer
+	Engine *engine.Engine
+}
+
+// process is one HTTP exchange.
+type process struct {
+	stream extprocv3.ExternalProcessor_ProcessServer
+	call   engine.Call
+	modes  *extprocv3.ProtocolConfiguration
+
+	phase   phase
+	request request.Request
+	body    engine.Buffer
+	// relaying means that the request was let through before its body had ended, as
+	// only a profile that refuses nothing does.
+	relaying bool
+	// exchange starts as a stream that may carry no response, for the gateway's own
+	// replies, which can come before any request has been judged.
+	exchange exchange.Exchange
+
+	guard *engine.Stream
+	out   responseOutput
+}
+
+type phase uint8
+
+const (
+	beforeRequest phase = iota
+	collecting
+	judged
+	responding
+	// answered means that only the response's trailers can still come.
+	answered
+	over
+)
+
+// Process judges one request and guards its response. To Envoy an OK status means
+// "go on without me", so it returns nil only when nothing is left to let through.
+func (s *Processor) Process(stream extprocv3.ExternalProcessor_ProcessServer) error {
+	p := &process{stream: stream, body: s.Engine.Buffer(), exchange: exchange.Exchange{Kind: exchange.Listen}}
+	p.out = responseOutput{stream: stream, pending: s.Engine.Buffer()}
+	defer p.release()
+
+	var profile string
+	if names := metadata.ValueFromIncomingContext(stream.Context(), profileMetadata); len(names) > 0 {
+		profile = names[len(names)-1]
+	}
+	p.call = s.Engine.Call(stream.Context(), engine.DoorExtProc, profile)
+	for p.phase != over {
+		message, err := stream.Recv()
+		switch {
+		case errors.Is(err, io.EOF) && p.phase == answered:
+			return nil
+		case errors.Is(err, io.EOF):
+			return status.Error(codes.Canceled, "the gateway ended the stream before the exchange was over")
+		case err != nil:
+			return err
+		}
+		if err := p.handle(message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *process) release() {
+	if p.guard != nil {
+		p.guard.Stop()
+	}
+	p.body.Free()
+	p.out.pending.Free()
+}
+
+func (p *process) handle(message *extprocv3.ProcessingRequest) error {
+	if p.modes == nil {
+		p.modes = message.GetProtocolConfig()
+		if cause := unusable(p.modes); cause != nil {
+			return p.refuse(cause)
+		}
+	}
+	switch part := message.GetRequest().(type) {
+	case *extprocv3.ProcessingRequest_RequestHeaders:
+		return p.onRequestHeaders(part.RequestHeaders)
+	case *extprocv3.ProcessingRequest_RequestBody:
+		return p.onRequestBody(part.RequestBody)
+	case *extprocv3.ProcessingRequest_RequestTrailers:
+		return p.onRequestTrailers()
+	case *extprocv3.ProcessingRequest_ResponseHeaders:
+		return p.onResponseHeaders(part.ResponseHeaders)
+	case *extprocv3.ProcessingRequest_ResponseBody:
+		return p.onResponseBody(part.ResponseBody)
+	case *extprocv3.ProcessingRequest_ResponseTrailers:
+		return p.onResponseTrailers()
+	default:
+		return nil // flow control alone
+	}
+}
+
+// unusable returns why traffic cannot be judged in these modes, or nil.
+func unusable(modes *extprocv3.ProtocolConfiguration) *finding.Finding {
+	switch in, out := modes.GetRequestBodyMode(), modes.GetResponseBodyMode(); {
+	case modes == nil:
+		return finding.New(finding.Unavailable,
+			"The gateway sent no protocol_config, so its request_body_mode and response_body_mode are unknown.")
+	case in != buffered && in != duplex:
+		return misconfigured("request_body_mode", in.String(), "BUFFERED or FULL_DUPLEX_STREAMED")
+	case out != buffered && out != streamed && out != duplex:
+		return misconfigured("response_body_mode", out.String(), "FULL_DUPLEX_STREAMED, STREAMED or BUFFERED")
+	}
+	return nil
+}
+
+func misconfigured(setting, is, want string) *finding.Finding {
+	return finding.New(finding.Unavailable, "The gateway's ext_proc filter has %s %s, in which traffic cannot be judged; set it to %s.", setting, is, want)
+}
+
+func outOfOrder(part string) error {
+	return status.Errorf(codes.InvalidArgument, "the gateway sent %s out of order", part)
+}

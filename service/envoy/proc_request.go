@@ -1,0 +1,128 @@
+package envoy
+
+import (
+	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/request"
+)
+
+const (
+	procNamespace   = "envoy.filters.http.ext_proc"
+	procBodySetting = "request_body_mode"
+)
+
+func (p *process) requestIsDuplex() bool { return p.modes.GetRequestBodyMode() == duplex }
+
+func (p *process) onRequestHeaders(in *extprocv3.HttpHeaders) error {
+	if p.phase != beforeRequest {
+		return outOfOrder("request_headers")
+	}
+	fields := fieldsFrom(in.GetHeaders())
+	p.phase = collecting
+	p.request = request.Request{Method: pseudo(fields, ":method"), Path: pseudo(fields, ":path"), Headers: fields, BodySetting: procBodySetting}
+	switch {
+	case in.GetEndOfStream():
+		return p.judge(requestHeadersReply)
+	case p.request.DeclaredSize() > p.call.Limits().RequestBody:
+		p.request.Cut = true
+		return p.judge(requestHeadersReply)
+	case p.requestIsDuplex():
+		return nil // the reply would send the headers upstream
+	default:
+		return p.stream.Send(requestHeadersReply(nil))
+	}
+}
+
+func (p *process) onRequestBody(in *extprocv3.HttpBody) error {
+	switch {
+	case p.phase == beforeRequest:
+		return p.refuse(misconfigured("request_header_mode", "SKIP", "SEND"))
+	case p.relaying && p.requestIsDuplex():
+		return p.sendRequestBody(in.GetBody(), in.GetEndOfStream())
+	case p.relaying:
+		return p.stream.Send(requestBodyReply(nil))
+	case p.phase != collecting:
+		return outOfOrder("request_body")
+	case !p.requestIsDuplex():
+		p.request.Body = in.GetBody()
+		return p.judge(requestBodyReply)
+	case in.GetEndOfStream() && len(p.body.Bytes()) == 0:
+		return p.judgeCollected(in.GetBody(), true)
+	case !p.body.Append(in.GetBody()):
+		p.request.Cut = true
+		if err := p.answer(p.call.Refuse(&p.request, engine.Overloaded()), requestHeadersReply); err != nil || p.phase == over {
+			return err
+		}
+		return p.sendRequestBody(append(p.body.Bytes(), in.GetBody()...), in.GetEndOfStream())
+	case in.GetEndOfStream():
+		return p.judgeCollected(p.body.Bytes(), true)
+	case len(p.body.Bytes()) > p.call.Limits().RequestBody:
+		p.request.Cut = true
+		return p.judgeCollected(p.body.Bytes(), false)
+	default:
+		return nil
+	}
+}
+
+func (p *process) onRequestTrailers() error {
+	var err error
+	switch {
+	case p.phase == beforeRequest:
+		return p.refuse(misconfigured("request_header_mode", "SKIP", "SEND"))
+	case p.phase == collecting && p.requestIsDuplex():
+		err = p.judgeCollected(p.body.Bytes(), false)
+	case p.phase == collecting:
+		// The headers have had their reply, and no body has come to carry the edits.
+		p.request.Cut = true
+		return p.judge(func(*extprocv3.CommonResponse) *extprocv3.ProcessingResponse { return requestTrailersReply() })
+	}
+	if err != nil || p.phase == over {
+		return err
+	}
+	return p.stream.Send(requestTrailersReply())
+}
+
+// judgeCollected is for full duplex, where Envoy has kept no copy of the body.
+func (p *process) judgeCollected(body []byte, last bool) error {
+	defer p.body.Free()
+	p.request.Body = body
+	if err := p.judge(requestHeadersReply); err != nil || p.phase == over {
+		return err
+	}
+	return p.sendRequestBody(body, last)
+}
+
+func (p *process) sendRequestBody(body []byte, last bool) error {
+	return sendDuplex(p.stream, requestBodyReply, body, last)
+}
+
+func (p *process) judge(reply replyForm) error {
+	return p.answer(p.call.Judge(&p.request), reply)
+}
+
+// refuse ends an exchange that cannot be judged at all. No profile lets that through,
+// since in an unknown mode there is no knowing how.
+func (p *process) refuse(cause *finding.Finding) error {
+	p.phase = over
+	return p.stream.Send(immediateReply(cause.Reply(), cause.Reason))
+}
+
+// answer sends a decision: the refusal, or the edits in the form given.
+func (p *process) answer(decision *engine.Decision, reply replyForm) error {
+	defer decision.Release()
+	var out *extprocv3.ProcessingResponse
+	if decision.Mismatch != nil {
+		p.phase, out = over, immediateReply(decision.Reply, decision.Mismatch.Reason)
+	} else {
+		p.phase, p.relaying, p.exchange = judged, p.request.Cut, decision.Exchange.Clone()
+		mutation := headerMutation(decision.Edits)
+		out = reply(&extprocv3.CommonResponse{HeaderMutation: mutation, ClearRouteCache: mutation != nil})
+	}
+	out.DynamicMetadata = &structpb.Struct{Fields: map[string]*structpb.Value{procNamespace: structpb.NewStructValue(routingMetadata(decision))}}
+	err := p.stream.Send(out)
+	p.request = request.Request{}
+	return err
+}

@@ -1,0 +1,95 @@
+package envoy
+
+import (
+	"strconv"
+
+	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/header"
+	"github.com/mcpverdict/mcpverdict/service/response"
+)
+
+func (p *process) onResponseHeaders(in *extprocv3.HttpHeaders) error {
+	if p.phase >= responding {
+		return outOfOrder("response_headers")
+	}
+	fields := fieldsFrom(in.GetHeaders())
+	code, _ := strconv.Atoi(pseudo(fields, ":status")) // without one, the body is held to the rules for 200
+	p.body.Free()
+	p.out.mode, p.out.limit = buffered, outputLimit(p.call.Limits().ResponseFrame)
+	p.guard = p.call.Guard(response.Start{Exchange: p.exchange, Status: code, Headers: fields}, nil, &p.out)
+	p.phase = responding
+	head := p.guard.Head()
+	reply := responseHeadersReply(&extprocv3.CommonResponse{HeaderMutation: headerMutation(head.Edits)})
+
+	if condemned := p.guard.Condemned(); condemned || in.GetEndOfStream() {
+		p.phase = over
+		if _, err := p.guard.Close(nil); err != nil {
+			return err
+		}
+		// Errors can be given a body to go in only by replacing the whole response.
+		if body := p.out.pending.Bytes(); condemned || len(body) > 0 {
+			own := finding.Reply{Status: head.Status, Body: body}
+			for _, value := range header.Values(head.Edits.Apply(fields), header.ContentType) {
+				own.Headers = append(own.Headers, header.Field{Name: header.ContentType, Value: value})
+			}
+			reply = immediateReply(own, p.out.lastViolation)
+		}
+		return p.stream.Send(reply)
+	}
+
+	p.out.mode = p.modes.GetResponseBodyMode()
+	if err := p.stream.Send(reply); err != nil || p.out.mode != duplex {
+		return err
+	}
+	// Envoy holds the headers until the first body reply, which on an idle event
+	// stream may be long in coming.
+	if mediaType, _ := header.MediaType(fields); mediaType != header.JSON {
+		return p.stream.Send(responseBodyReply(duplexChunk(nil, false)))
+	}
+	return nil
+}
+
+func (p *process) onResponseBody(in *extprocv3.HttpBody) error {
+	switch {
+	case p.phase < responding:
+		return p.refuse(misconfigured("response_header_mode", "SKIP", "SEND"))
+	case p.phase > responding:
+		return outOfOrder("response_body")
+	case !in.GetEndOfStream() && p.out.mode != buffered:
+		return p.guard.Write(in.GetBody())
+	case p.out.mode == buffered:
+		p.out.limit += len(in.GetBody())
+	}
+	if p.phase = answered; in.GetEndOfStream() {
+		p.phase = over
+	}
+	if _, err := p.guard.Close(in.GetBody()); err != nil {
+		return err
+	}
+	return p.out.finish(true)
+}
+
+func (p *process) onResponseTrailers() error {
+	if p.phase < responding {
+		return p.refuse(misconfigured("response_header_mode", "SKIP", "SEND"))
+	}
+	if p.phase == responding {
+		if _, err := p.guard.Close(nil); err != nil {
+			return err
+		}
+		if err := p.out.finish(false); err != nil {
+			return err
+		}
+	}
+	if len(p.out.pending.Bytes()) > 0 {
+		return status.Error(codes.Aborted, "trailers ended the response with no chunk left to carry its last bytes; set response_body_mode to FULL_DUPLEX_STREAMED")
+	}
+	p.phase = over
+	return p.stream.Send(&extprocv3.ProcessingResponse{
+		Response: &extprocv3.ProcessingResponse_ResponseTrailers{ResponseTrailers: &extprocv3.TrailersResponse{}},
+	})
+}

@@ -1,0 +1,98 @@
+package response
+
+import "time"
+
+// window is the guard's sense of time.
+type window struct {
+	// now is the time of the last step, and lastInput that of the last bytes.
+	now, lastInput time.Time
+	// begun is when the frame that is partly read began; zero until that is known.
+	begun  time.Time
+	orphan *orphan
+}
+
+// endFrame is called by a framer at the end of each frame.
+func (g *Guard) endFrame() {
+	if g.window.begun = (time.Time{}); g.inflater != nil {
+		g.inflater.unbroken = 0
+	}
+}
+
+// noteInput starts the clock on all that the last bytes brought.
+func (g *Guard) noteInput(now time.Time) {
+	w := &g.window
+	if w.lastInput = now; w.begun.IsZero() && g.framer.partial() {
+		w.begun = now
+	}
+	for i := g.queue.length() - 1; i >= 0 && g.queue.items[i].arrived.IsZero(); i-- {
+		g.queue.items[i].arrived = now
+	}
+	if w.orphan != nil && w.orphan.deadline.IsZero() {
+		w.orphan.deadline = now.Add(patience)
+	}
+}
+
+// due returns the end of an item's window. A frame that began inside the window
+// keeps it open, since it may be the second answer.
+func (g *Guard) due(it *item) time.Time {
+	end := it.arrived.Add(g.settle)
+	if begun := g.window.begun; !begun.IsZero() && !begun.After(end) {
+		return it.arrived.Add(max(g.settle, patience))
+	}
+	return end
+}
+
+func (g *Guard) quietAt() time.Time { return g.window.lastInput.Add(g.settle) }
+
+func (g *Guard) advance(now time.Time) {
+	w := &g.window
+	if w.now = now; !g.finished && g.framer.undecided() && !now.Before(g.quietAt()) {
+		g.framer.idle()
+		g.noteInput(w.lastInput)
+	}
+	if o := w.orphan; !g.finished && o != nil && !now.Before(o.deadline) {
+		if o.suspect.awaited() {
+			g.say(g.failMissing(o.suspect, nil))
+		}
+		w.orphan = nil
+	}
+	for !g.finished && g.queue.length() > 0 {
+		if first := &g.queue.items[0]; first.waits && now.Before(g.due(first)) {
+			return
+		}
+		g.releaseFirst()
+	}
+}
+
+// Settling reports whether more may come out within a settle window of the last
+// input, with no further input.
+func (g *Guard) Settling() bool {
+	return g.active() && (g.queue.length() > 0 || g.framer.undecided()) && g.window.now.Before(g.quietAt())
+}
+
+func (g *Guard) active() bool { return g.err == nil && g.framing != unread && !g.finished }
+
+// Deadline returns when Tick is next needed, if it is.
+func (g *Guard) Deadline() (deadline time.Time, needed bool) {
+	if !g.active() {
+		return deadline, false
+	}
+	consider := func(at time.Time) {
+		if !needed || at.Before(deadline) {
+			deadline, needed = at, true
+		}
+	}
+	if g.condemned != nil {
+		consider(g.world.Now())
+	}
+	if g.Settling() {
+		consider(g.quietAt())
+	}
+	if g.queue.length() > 0 {
+		consider(g.due(&g.queue.items[0]))
+	}
+	if g.window.orphan != nil {
+		consider(g.window.orphan.deadline)
+	}
+	return deadline, needed
+}
