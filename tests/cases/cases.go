@@ -39,12 +39,7 @@ func Requests(t testing.TB) []Request {
 				Times int    `json:"times"`
 			} `json:"repeat"`
 		}
-		decoder := json.NewDecoder(bytes.NewReader(read(t, name)))
-		// A misspelt expectation would otherwise check nothing.
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&stored); err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
+		decode(t, name, &stored)
 		for _, entry := range stored {
 			if entry.Body == nil {
 				entry.Body = []byte(strings.ReplaceAll(entry.Text, "<repeat>", strings.Repeat(entry.Repeat.Text, entry.Repeat.Times)))
@@ -76,9 +71,22 @@ func read(t testing.TB, name string) []byte {
 
 // Proto returns the case as the argument of Validate.
 func (r Request) Proto() *pb.ValidateRequest {
-	request := &pb.ValidateRequest{HttpMethod: r.HTTPMethod, Path: "/mcp", Body: r.Body}
-	for _, line := range r.Headers {
-		request.Headers = append(request.Headers, &pb.Header{Name: line[0], Value: []byte(line[1])})
+	return &pb.ValidateRequest{HttpMethod: r.HTTPMethod, Path: "/mcp", Headers: headersProto(r.Headers), Body: r.Body}
+}
+
+func headersProto(lines [][2]string) (headers []*pb.Header) {
+	for _, line := range lines {
+		headers = append(headers, &pb.Header{Name: line[0], Value: []byte(line[1])})
 	}
-	return request
+	return headers
+}
+
+func decode(t testing.TB, name string, into any) {
+	t.Helper()
+	decoder := json.NewDecoder(bytes.NewReader(read(t, name)))
+	// A misspelt expectation would otherwise check nothing.
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
 }
