@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
@@ -37,12 +40,15 @@ type Pending struct {
 
 // ResponseExpect is what must hold of the guard's output. README.md explains each field.
 type ResponseExpect struct {
-	Violations []string `json:"violations"`
-	Unchanged  bool     `json:"unchanged"`
-	Results    []string `json:"results"`
-	Errors     []string `json:"errors"`
-	Absent     []string `json:"absent"`
-	Present    []string `json:"present"`
+	Violations  []string `json:"violations"`
+	Unchanged   bool     `json:"unchanged"`
+	Results     []string `json:"results"`
+	Errors      []string `json:"errors"`
+	Absent      []string `json:"absent"`
+	Present     []string `json:"present"`
+	Notes       []string `json:"notes"`
+	Status      uint32   `json:"status"`
+	ContentType string   `json:"content_type"`
 }
 
 // Responses returns every response case.
@@ -63,7 +69,8 @@ func Responses(t testing.TB) []Response {
 	return responses
 }
 
-// Open returns the first message of ValidateStream.
+// Open returns the first message of ValidateStream. Its settle window outlasts any
+// test, so that a slow machine cannot change the result.
 func (r Response) Open() *pb.Open {
 	exchange := &pb.Exchange{
 		Kind:            pb.ExchangeKind(pb.ExchangeKind_value["EXCHANGE_KIND_"+r.Exchange.Kind]),
@@ -72,7 +79,7 @@ func (r Response) Open() *pb.Open {
 	for _, request := range r.Exchange.Pending {
 		exchange.Pending = append(exchange.Pending, &pb.PendingRequest{Id: request.ID, Method: request.Method})
 	}
-	return &pb.Open{Exchange: exchange, Status: r.Status, Headers: headersProto(r.Headers)}
+	return &pb.Open{Exchange: exchange, Status: r.Status, Headers: headersProto(r.Headers), Settle: durationpb.New(time.Hour)}
 }
 
 // CheckViolations fails the test unless the findings have just the expected reasons.
@@ -88,10 +95,17 @@ func (r Response) CheckViolations(t testing.TB, violations []*pb.Finding) {
 	}
 }
 
+// CheckNotes fails the test unless each expected note is there.
+func (r Response) CheckNotes(t testing.TB, notes []*pb.Finding) {
+	t.Helper()
+	(&Verdict{Notes: r.Expect.Notes}).assertNotes(t, notes)
+}
+
 // CheckOutput fails the test unless the client got what the case expects.
 // contentType is the one that the client saw, and is empty on stdio.
 func (r Response) CheckOutput(t testing.TB, contentType string, output []byte) {
 	t.Helper()
+	equal(t, "content-type", r.Expect.ContentType, contentType)
 	if r.Expect.Unchanged {
 		if !bytes.Equal(output, r.Body) {
 			t.Errorf("want the body unchanged, %q, got %q", r.Body, output)
