@@ -8,7 +8,7 @@ import (
 )
 
 type checkCommand struct {
-	Files []string `arg:"" name:"file" help:"Saved HTTP requests; - is standard input."`
+	Files []string `arg:"" name:"file" help:"Saved HTTP requests, each with or without its response; - is standard input."`
 	JSON  bool     `help:"Print one JSON object for each request."`
 	profileFlags
 }

@@ -9,12 +9,11 @@ import (
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/grpcapi"
-	"github.com/mcpverdict/mcpverdict/service/header"
 	"github.com/mcpverdict/mcpverdict/service/request"
 	"github.com/mcpverdict/mcpverdict/service/saved"
 )
 
-// Checker judges saved requests under the default profile.
+// Checker judges saved requests and responses under the default profile.
 type Checker struct {
 	Engine *engine.Engine
 	Out    io.Writer
@@ -27,10 +26,16 @@ type report struct {
 	file   string
 	line   int
 	answer *pb.ValidateResponse
+	// response is nil if the file has none for the request.
+	response *outcome
 }
 
-// File prints an answer for each request in a file, and reports whether all of
-// them passed. It prints nothing for a file that it cannot read to the end.
+func (r report) passed() bool {
+	return r.answer.GetVerdict() != nil && (r.response == nil || r.response.summary.GetValid())
+}
+
+// File prints an answer for each request and response in a file, and reports whether
+// all of them passed. It prints nothing for a file that it cannot read to the end.
 func (c Checker) File(name string, file io.Reader) (passed bool, err error) {
 	requests, err := saved.Read(name, file)
 	if err != nil {
@@ -38,21 +43,24 @@ func (c Checker) File(name string, file io.Reader) (passed bool, err error) {
 	}
 	passed = true
 	for _, entry := range requests {
-		answer := c.judge(entry)
-		passed = passed && answer.GetVerdict() != nil
-		if err := c.print(report{file: name, line: entry.Line, answer: answer}); err != nil {
+		r := report{file: name, line: entry.Line, answer: c.judge(entry)}
+		if entry.Response != nil {
+			if r.response, err = c.guard(r.answer.GetVerdict(), entry.Response); err != nil {
+				return false, fmt.Errorf("%s:%d: %w", name, entry.Response.Line, err)
+			}
+		}
+		passed = passed && r.passed()
+		if err := c.print(r); err != nil {
 			return false, fmt.Errorf("printing the answer: %w", err)
 		}
 	}
 	return passed, nil
 }
 
+func (c Checker) call() engine.Call { return c.Engine.Call(context.Background(), engine.DoorCheck, "") }
+
 func (c Checker) judge(entry saved.Request) *pb.ValidateResponse {
-	fields := make([]header.Field, len(entry.Headers))
-	for i, line := range entry.Headers {
-		fields[i] = header.Field{Name: line.Name, Value: line.Value}
-	}
-	decision := c.Engine.Call(context.Background(), engine.DoorCheck, "").Judge(&request.Request{Method: entry.Method, Path: entry.Path, Headers: fields, Body: entry.Body})
+	decision := c.call().Judge(&request.Request{Method: entry.Method, Path: entry.Path, Headers: entry.Headers, Body: entry.Body})
 	defer decision.Release()
 	return grpcapi.Response(decision)
 }

@@ -9,15 +9,21 @@ import (
 	"unicode/utf16"
 
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
 
-// writeJSON prints the ValidateResponse on one line, with "file" and "line" added.
+// writeJSON prints the ValidateResponse on one line, with "file", "line" and "response" added.
 func (r report) writeJSON(out io.Writer) error {
 	answer, err := protojson.Marshal(r.answer)
 	if err != nil {
 		return err
 	}
 	object := map[string]any{"file": r.file, "line": r.line}
+	if r.response != nil {
+		object["response"] = r.response.object()
+	}
 	// A second encoding also undoes the spacing that protojson varies on purpose.
 	if err := json.Unmarshal(answer, &object); err != nil {
 		return err
@@ -28,6 +34,29 @@ func (r report) writeJSON(out io.Writer) error {
 	}
 	_, err = fmt.Fprintln(out, escapeUnprintable(string(text)))
 	return err
+}
+
+func (o *outcome) object() map[string]any {
+	if o.head == nil {
+		return map[string]any{"line": o.line}
+	}
+	return map[string]any{
+		"line": o.line, "valid": o.summary.GetValid(), "delivered": o.summary.GetDelivered(), "failed": o.summary.GetFailed(),
+		"head": embedded{o.head}, "body": string(o.body), "violations": embedAll(o.violations), "notes": embedAll(o.notes),
+	}
+}
+
+// embedded is a message in protobuf's JSON form, inside ordinary JSON.
+type embedded struct{ message proto.Message }
+
+func (e embedded) MarshalJSON() ([]byte, error) { return protojson.Marshal(e.message) }
+
+func embedAll(findings []*pb.Finding) []embedded {
+	all := make([]embedded, len(findings))
+	for i, finding := range findings {
+		all[i] = embedded{finding}
+	}
+	return all
 }
 
 // escapeUnprintable covers what JSON lets through and a terminal acts on, such

@@ -34,14 +34,49 @@ func (r report) writeText(out io.Writer) error {
 		text.line("%s: PASS", place)
 		text.verdict(r.answer.GetVerdict())
 	}
-	for _, note := range r.answer.GetNotes() {
-		text.line("  note %s: %s", reason(note), Printable(note.GetMessage()))
+	text.notes(r.answer.GetNotes())
+	if r.response != nil {
+		text.response(fmt.Sprintf("%s:%d", Printable(r.file), r.response.line), r.response)
 	}
 	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(columns, text.String()); err != nil {
 		return err
 	}
 	return columns.Flush()
+}
+
+func (p *page) notes(notes []*pb.Finding) {
+	for _, note := range notes {
+		p.line("  note %s: %s", reason(note), Printable(note.GetMessage()))
+	}
+}
+
+func (p *page) response(place string, o *outcome) {
+	switch {
+	case o.head == nil:
+		p.line("%s: response NOT JUDGED, as the server would not have seen the request", place)
+		return
+	case o.summary.GetValid():
+		p.line("%s: response PASS", place)
+	default:
+		p.line("%s: response VIOLATION", place)
+	}
+	for _, violation := range o.violations {
+		label := reason(violation)
+		if id := violation.GetId(); id != "" {
+			label += " id=" + escapeUnprintable(id)
+		}
+		p.line("  %s: %s", label, Printable(violation.GetMessage()))
+	}
+	p.notes(o.notes)
+	p.line("  the client gets HTTP %d (%d delivered, %d failed)", o.head.GetStatus(), o.summary.GetDelivered(), o.summary.GetFailed())
+	for _, field := range o.head.GetEdits().GetSet() {
+		p.line("    set %s: %s", Printable(field.GetName()), Printable(string(field.GetValue())))
+	}
+	// The margin keeps a line of the body from passing for a line of the report.
+	for text := range strings.Lines(strings.TrimRight(string(o.body), "\n")) {
+		p.line("    %s", strings.TrimSuffix("| "+Printable(strings.TrimSuffix(text, "\n")), " "))
+	}
 }
 
 // sides puts the header's values beside the body's value.

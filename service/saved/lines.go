@@ -29,9 +29,11 @@ func (l line) startsWith(prefixes ...string) bool {
 
 func (l line) comment() bool { return l.startsWith("#", "//") }
 
-// sections cuts the text at ### and at Markdown fences, with which no line of
-// JSON can begin. Each section starts at its request line, less any indentation
-// that a bug report gave the whole of it.
+func (l line) beginsResponse() bool { return l.startsWith("HTTP/") }
+
+// sections cuts the text at ###, at Markdown fences and before a status line, with
+// which no line of JSON or of an event stream can begin. Each section starts at its
+// request or status line, less any indentation that a bug report gave the whole of it.
 func sections(text string) [][]line {
 	var (
 		all    [][]line
@@ -44,7 +46,7 @@ func sections(text string) [][]line {
 			inside = false
 			continue
 		}
-		if !inside {
+		if !inside || current.beginsResponse() {
 			// An editor's .http file defines variables as "@host = …".
 			if current.blank() || current.comment() || current.startsWith("@") {
 				continue

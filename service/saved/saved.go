@@ -1,4 +1,4 @@
-// Package saved reads HTTP requests as people paste them into a file.
+// Package saved reads HTTP requests and their responses as people paste them into a file.
 //
 // net/http cannot: it wants a version and a true Content-Length, and it refuses
 // or reorders the very header lines that are to be judged.
@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/mcpverdict/mcpverdict/service/header"
 )
 
 // Request is one saved request.
@@ -23,13 +25,10 @@ type Request struct {
 	Path string
 	// Headers are in the file's order. Content-Length and Transfer-Encoding are
 	// left out, since the file and not they say where the body ends.
-	Headers []Header
+	Headers []header.Field
 	Body    []byte
-}
-
-// Header is one field line, less the spaces and tabs around its value.
-type Header struct {
-	Name, Value string
+	// Response is nil unless one follows in the file.
+	Response *Response
 }
 
 var (
@@ -49,11 +48,16 @@ func Read(name string, file io.Reader) ([]Request, error) {
 	}
 	var requests []Request
 	for _, section := range sections(string(text)) {
-		request, err := parseRequest(section)
+		if section[0].beginsResponse() {
+			err = attachResponse(requests, section)
+		} else {
+			var request Request
+			request, err = parseRequest(section)
+			requests = append(requests, request)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%w", name, err)
 		}
-		requests = append(requests, request)
 	}
 	if len(requests) == 0 {
 		return nil, fmt.Errorf(`%s: there is no request; one begins with a line such as "POST /mcp"`, name)
@@ -62,24 +66,22 @@ func Read(name string, file io.Reader) ([]Request, error) {
 }
 
 func parseRequest(section []line) (Request, error) {
-	for _, current := range section {
-		if strings.HasPrefix(current.text, "HTTP/") {
-			return Request{}, current.fail("this is a response, and only requests are judged; remove it")
-		}
-	}
 	first := section[0]
 	parts := requestLine.FindStringSubmatch(first.text)
 	if parts == nil {
 		return Request{}, first.fail(`expected a request line such as "POST /mcp", found %.60q`, first.text)
 	}
-	headers, rest, err := parseHeaders(section[1:])
+	headers, rest, err := parseHeaders(section[1:], requestOpeners)
 	if err != nil {
 		return Request{}, err
 	}
-	body, err := parseBody(rest)
+	body, err := bodyLines(rest)
 	if err != nil {
+		return Request{}, err
+	}
+	if err := checkNoStrayHeader(body, requestOpeners); err != nil {
 		return Request{}, err
 	}
 	path := "/" + strings.TrimPrefix(origin.ReplaceAllString(parts[2], ""), "/")
-	return Request{Line: first.number, Method: parts[1], Path: path, Headers: headers, Body: body}, nil
+	return Request{Line: first.number, Method: parts[1], Path: path, Headers: headers, Body: join(body)}, nil
 }
