@@ -19,7 +19,24 @@ const (
 	purgeTools  = `[{"name":"purge","inputSchema":` + purgeSchema + `}]`
 )
 
-// gateway is Envoy with the ext_authz example, and everything that it talks to.
+// The Envoy filters, each with an example of its name.
+const (
+	extAuthz = "ext_authz"
+	extProc  = "ext_proc"
+)
+
+// eachFilter runs test against both examples.
+func eachFilter(t *testing.T, test func(t *testing.T, filter string)) {
+	t.Parallel()
+	for _, filter := range []string{extAuthz, extProc} {
+		t.Run(filter, func(t *testing.T) {
+			t.Parallel()
+			test(t, filter)
+		})
+	}
+}
+
+// gateway is Envoy with one of the examples, and everything that it talks to.
 type gateway struct {
 	*harness.Envoy
 	service         *harness.Server
@@ -27,15 +44,18 @@ type gateway struct {
 }
 
 // startGateway puts Envoy in front of handler; edits change the example's text.
-func startGateway(t *testing.T, handler http.Handler, edits map[string]string) gateway {
+func startGateway(t *testing.T, filter string, handler http.Handler, edits map[string]string) gateway {
 	t.Helper()
+	if handler == nil {
+		handler = answer(jsonType, result("only"))
+	}
 	g := gateway{
 		service:  harness.Serve(t, "--tools", harness.WriteFile(t, "tools.json", purgeTools)),
 		upstream: harness.StartUpstream(t, handler),
 		oauth:    harness.StartUpstream(t, nil),
 	}
 	g.Envoy = harness.StartEnvoy(t, harness.EnvoyConfig{
-		Example: "ext_authz.yaml",
+		Example: filter + ".yaml",
 		Ports:   map[int]string{8080: g.upstream.Address, 8081: g.oauth.Address, 50051: g.service.GRPC},
 		Edits:   edits,
 	})

@@ -11,7 +11,7 @@ import (
 // Istio, Envoy Gateway and agentgateway send headers in this form.
 func TestJoinedHeaders(t *testing.T) {
 	t.Parallel()
-	g := startGateway(t, nil, map[string]string{"encode_raw_headers: true": "encode_raw_headers: false"})
+	g := startGateway(t, extAuthz, nil, map[string]string{"encode_raw_headers: true": "encode_raw_headers: false"})
 	t.Run("an honest call passes", func(t *testing.T) {
 		received := g.passes(t, modernCall("purge", `{}`, callHeader, "Mcp-Name: =?base64?cHVyZ2U=?="))
 		wantHeader(t, received.Header, "Mcp-Name", "purge")
@@ -36,7 +36,7 @@ func TestJoinedHeaders(t *testing.T) {
 
 func TestBodyAsText(t *testing.T) {
 	t.Parallel()
-	g := startGateway(t, nil, map[string]string{"pack_as_bytes: true": "pack_as_bytes: false"})
+	g := startGateway(t, extAuthz, nil, map[string]string{"pack_as_bytes: true": "pack_as_bytes: false"})
 	wantHeader(t, g.passes(t, legacyCall("é", `{}`)).Header, "Mcp-Name", "=?base64?w6k=?=")
 	g.refuses(t, legacyCall("purge", `{}`, "Mcp-Name: echo"), refusal{400, -32020, "HEADER_MISMATCH", "7"})
 }
@@ -46,7 +46,7 @@ func TestGatewayThatSendsNoBodyIsRefused(t *testing.T) {
 	example := harness.Example(t, "envoy/ext_authz.yaml", nil)
 	const last = "pack_as_bytes: true"
 	block := example[strings.Index(example, "with_request_body:") : strings.Index(example, last)+len(last)]
-	g := startGateway(t, nil, map[string]string{block: ""})
+	g := startGateway(t, extAuthz, nil, map[string]string{block: ""})
 	for _, chunked := range []bool{false, true} {
 		request := legacyCall("purge", `{}`)
 		request.Chunked = chunked

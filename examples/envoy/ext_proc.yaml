@@ -1,0 +1,189 @@
+# Envoy on 127.0.0.1:10000 in front of an MCP server on 127.0.0.1:8080, with
+# mcpverdict on 127.0.0.1:50051 judging every request and guarding every
+# response. See docs/envoy.md.
+#
+#   mcpverdict serve
+#   envoy -c examples/envoy/ext_proc.yaml
+static_resources:
+  listeners:
+    - name: mcp
+      address:
+        socket_address: {address: 127.0.0.1, port_value: 10000}
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: mcp
+                use_remote_address: true
+                # The path that picks an exempt route must be the path that the server reads.
+                normalize_path: true
+                merge_slashes: true
+                path_with_escaped_slashes_action: REJECT_REQUEST
+                # These two bound the upload only, never the response.
+                request_headers_timeout: 10s
+                request_timeout: 120s
+                # An SSE stream may be quiet for longer than the default five minutes.
+                stream_idle_timeout: 3600s
+                route_config:
+                  virtual_hosts:
+                    - name: mcp
+                      domains: ["*"]
+                      typed_per_filter_config:
+                        # Choose profiles by host or path only: the profile is picked
+                        # before the headers have been checked.
+                        envoy.filters.http.ext_proc:
+                          "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
+                          overrides:
+                            grpc_initial_metadata:
+                              - {key: x-mcpverdict-profile, value: default}
+                        envoy.filters.http.cors:
+                          "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.CorsPolicy
+                          allow_origin_string_match:
+                            - exact: https://app.example
+                          allow_methods: GET, POST, DELETE
+                          # CORS cannot say Mcp-Param-*. Given "*", Envoy echoes the names
+                          # asked for: Mcp-Method, Mcp-Name, MCP-Protocol-Version,
+                          # Authorization and each Mcp-Param-*.
+                          allow_headers: "*"
+                          expose_headers: Mcp-Session-Id, WWW-Authenticate
+                          max_age: "7200"
+                          forward_not_matching_preflights: false
+                      routes:
+                        # The unchecked routes come first, and match whole paths and HTTP
+                        # methods only, so that no header can move a request onto or off them.
+                        - name: resource-metadata
+                          match:
+                            safe_regex: {regex: '/\.well-known/oauth-protected-resource(/[\w-][\w.-]*)*/?'}
+                            headers:
+                              - {name: ":method", string_match: {exact: GET}}
+                          route: {cluster: mcp_server}
+                          typed_per_filter_config:
+                            envoy.filters.http.ext_proc:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
+                              disabled: true
+                        - name: oauth-metadata
+                          match:
+                            safe_regex: {regex: '/\.well-known/(oauth-authorization-server|openid-configuration)(/[\w-][\w.-]*)*/?'}
+                          route: {cluster: oauth_server}
+                          typed_per_filter_config:
+                            envoy.filters.http.ext_proc:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
+                              disabled: true
+                        - name: oauth
+                          match:
+                            safe_regex: {regex: '/(authorize|token|register|revoke)'}
+                          route: {cluster: oauth_server}
+                          typed_per_filter_config:
+                            envoy.filters.http.ext_proc:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
+                              disabled: true
+                        # A route for one tool: give it its own cluster or rate limit. It
+                        # also catches legacy and Base64-encoded calls.
+                        - name: purge
+                          match:
+                            prefix: /
+                            headers:
+                              - {name: mcp-method, string_match: {exact: tools/call}}
+                              - {name: mcp-name, string_match: {exact: purge}}
+                          route: {cluster: mcp_server, timeout: 0s}
+                        - name: mcp
+                          match: {prefix: /}
+                          # The default would cut every SSE stream after 15 seconds.
+                          route: {cluster: mcp_server, timeout: 0s}
+                http_filters:
+                  # First, so that a browser can read a refusal.
+                  - name: envoy.filters.http.cors
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+                  - name: envoy.filters.http.ext_proc
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
+                      # No timeout here: it would cut every SSE stream.
+                      grpc_service:
+                        envoy_grpc: {cluster_name: mcpverdict}
+                        # For a host or route that names no profile of its own.
+                        initial_metadata:
+                          - {key: x-mcpverdict-profile, value: default}
+                      failure_mode_allow: false
+                      status_on_error: {code: ServiceUnavailable}
+                      processing_mode:
+                        request_header_mode: SEND
+                        request_body_mode: FULL_DUPLEX_STREAMED
+                        request_trailer_mode: SEND
+                        response_header_mode: SEND
+                        response_body_mode: FULL_DUPLEX_STREAMED
+                        response_trailer_mode: SEND
+                      # The default 200 ms is too short under load, and for a held response
+                      # in the STREAMED mode. A full-duplex direction has no timeout.
+                      message_timeout: 10s
+                      # Otherwise every request goes upstream chunked. mcpverdict never changes
+                      # a request's body, and removes the header from a response that may change.
+                      allow_content_length_header: true
+                      # Without this Envoy drops the metadata that the access log reads.
+                      metadata_options:
+                        receiving_namespaces:
+                          untyped: [envoy.filters.http.ext_proc]
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                access_log:
+                  - name: envoy.access_loggers.stdout
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
+                      log_format:
+                        omit_empty_values: true
+                        # No query string and no params: they hold OAuth codes and argument values.
+                        json_format:
+                          time: "%START_TIME%"
+                          path: "%PATH(NQ:PATH)%"
+                          route: "%ROUTE_NAME%"
+                          status: "%RESPONSE_CODE%"
+                          details: "%RESPONSE_CODE_DETAILS%"
+                          duration_ms: "%DURATION%"
+                          protocol_version: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:protocol_version)%"
+                          method: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:method)%"
+                          name: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:name)%"
+                          id: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:id)%"
+                          reason: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:reason)%"
+  clusters:
+    - name: mcp_server
+      # Each open SSE stream holds one connection and one request; the default is 1,024.
+      circuit_breakers:
+        thresholds:
+          - {max_connections: 65536, max_requests: 65536}
+      load_assignment:
+        cluster_name: mcp_server
+        endpoints:
+          - lb_endpoints:
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 8080}
+    # Requests reach this cluster unchecked. Many MCP servers answer MCP on every
+    # path, /token included, so point it at yours only if yours does not.
+    - name: oauth_server
+      load_assignment:
+        cluster_name: oauth_server
+        endpoints:
+          - lb_endpoints:
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 8081}
+    - name: mcpverdict
+      connect_timeout: 1s
+      # Each exchange holds one gRPC stream until its response ends; the default is 1,024.
+      circuit_breakers:
+        thresholds:
+          - {max_requests: 65536, max_pending_requests: 65536}
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config:
+            http2_protocol_options: {}
+      load_assignment:
+        cluster_name: mcpverdict
+        endpoints:
+          - lb_endpoints:
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 50051}
