@@ -31,7 +31,7 @@ type Output interface {
 type Stream struct {
 	mutex sync.Mutex
 	guard *response.Guard
-	out   Output
+	out   timedOutput
 	timer *time.Timer
 	// gathered holds small releases until the end of the step.
 	gathered *[]byte
@@ -44,8 +44,8 @@ func (c Call) Guard(start response.Start, settle *time.Duration, out Output) *St
 	if settle != nil {
 		rules.Settle = settle
 	}
-	s := &Stream{out: out}
-	s.guard = response.New(&rules, start, response.Surroundings{Sink: (*gatherer)(s), Now: time.Now, Budget: c.engine.budget})
+	s := &Stream{out: timedOutput{output: out}}
+	s.guard = response.New(&rules, start, response.Surroundings{Sink: (*gatherer)(s), Now: s.out.now, Budget: c.engine.budget})
 	return s
 }
 
@@ -124,9 +124,9 @@ func (s *Stream) arm() {
 	switch deadline, needed := s.guard.Deadline(); {
 	case !needed:
 	case s.timer == nil:
-		s.timer = time.AfterFunc(time.Until(deadline), s.tick)
+		s.timer = time.AfterFunc(deadline.Sub(s.out.now()), s.tick)
 	default:
-		s.timer.Reset(time.Until(deadline))
+		s.timer.Reset(deadline.Sub(s.out.now()))
 	}
 }
 

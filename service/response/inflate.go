@@ -6,7 +6,6 @@ import (
 	"iter"
 
 	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
@@ -35,8 +34,6 @@ var decoders = map[string]struct {
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(zstdWindow))
 	}, zstdWindow},
 }
-
-func openGzip(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
 
 // decodable is false of stacked codings, whose work no output bounds.
 func decodable(codings []string) bool {

@@ -71,9 +71,9 @@ func (e *eventFramer) endFrame() {
 
 func (e *eventFramer) startSkimming(fault *finding.Finding) {
 	e.guard.violate(fault)
-	e.skim = &skimmer{}
+	e.skim = &skimmer{opening: !e.started}
 	e.skim.sniffer = e.guard.newSniffer(e.guard.loser(fault, &e.skim.fields))
-	for line := range bytes.Lines(e.unmarked()) {
+	for line := range bytes.Lines(e.raw) {
 		if e.skim.text(bytes.TrimRight(line, "\r\n")); bytes.HasSuffix(line, lf) {
 			e.skim.endLine()
 		}
@@ -143,6 +143,8 @@ type skimmer struct {
 	// line is the start of the current line, and inData says that the rest is data.
 	line           []byte
 	inData, inside bool
+	// opening means that the line may yet turn out to begin with a byte order mark.
+	opening bool
 }
 
 // maxSkimmedLine is the longest id or retry line that survives its event.
@@ -152,6 +154,11 @@ func (s *skimmer) text(piece []byte) {
 	if !s.inData {
 		kept := min(len(piece), maxSkimmedLine-len(s.line))
 		s.line = append(s.line, piece[:kept]...)
+		if s.opening && len(s.line) >= len(jsonrpc.ByteOrderMark) {
+			s.line, s.opening = bytes.TrimPrefix(s.line, []byte(jsonrpc.ByteOrderMark)), false
+			s.text(piece[kept:])
+			return
+		}
 		var data []byte
 		if data, s.inData = bytes.CutPrefix(s.line, []byte("data:")); !s.inData {
 			return
@@ -169,6 +176,6 @@ func (s *skimmer) endLine() (last bool) {
 	} else if len(s.line) < maxSkimmedLine {
 		s.fields.read(splitField(s.line))
 	}
-	s.line, s.inData, s.inside = s.line[:0], false, true
+	s.line, s.inData, s.inside, s.opening = s.line[:0], false, true, false
 	return last
 }
