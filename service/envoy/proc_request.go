@@ -1,6 +1,8 @@
 package envoy
 
 import (
+	"strings"
+
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	"google.golang.org/protobuf/types/known/structpb"
 
@@ -107,7 +109,11 @@ func (p *process) judge(reply replyForm) error {
 // since in an unknown mode there is no knowing how.
 func (p *process) refuse(cause *finding.Finding) error {
 	p.phase = over
-	return p.stream.Send(immediateReply(cause.Reply(), cause.Reason))
+	reply := immediateReply(cause.Reply(), cause.Reason)
+	// If the response's headers have left, the client sees only a reset, and the
+	// gateway's access log is the one place left to name the setting.
+	reply.GetImmediateResponse().Details += ":" + strings.ReplaceAll(cause.Message, " ", "_")
+	return p.stream.Send(reply)
 }
 
 // answer sends a decision: the refusal, or the edits in the form given.

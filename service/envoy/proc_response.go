@@ -46,8 +46,9 @@ func (p *process) onResponseHeaders(in *extprocv3.HttpHeaders) error {
 		return err
 	}
 	// Envoy holds the headers until the first body reply, which on an idle event
-	// stream may be long in coming.
-	if mediaType, _ := header.MediaType(fields); mediaType != header.JSON {
+	// stream may be long in coming. Other responses get no such reply, since Envoy takes it
+	// for a fault if trailers follow the headers with no body between.
+	if mediaType, _ := header.MediaType(fields); mediaType == header.EventStream {
 		return p.stream.Send(responseBodyReply(duplexChunk(nil, false)))
 	}
 	return nil

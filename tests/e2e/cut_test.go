@@ -3,11 +3,9 @@ package e2e
 import (
 	"bufio"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
@@ -18,14 +16,7 @@ import (
 func TestUploadThatPausesAtTheLimitCannotAddATail(t *testing.T) {
 	eachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
-		connection, err := net.Dial("tcp", g.Address)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer connection.Close()
-		if err := connection.SetDeadline(time.Now().Add(harness.Patience)); err != nil {
-			t.Fatal(err)
-		}
+		connection := harness.Dial(t, g.Address)
 		call := legacyCall("echo", `{}`).Body
 		sent, err := fmt.Fprintf(connection, "POST /mcp HTTP/1.1\r\nHost: test\r\nContent-Type: application/json\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n",
 			bodyLimit, call+strings.Repeat(" ", bodyLimit-len(call)))

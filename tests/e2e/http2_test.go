@@ -12,10 +12,7 @@ import (
 func TestHTTP2Clients(t *testing.T) {
 	eachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
-		transport := &http.Transport{Protocols: new(http.Protocols)}
-		transport.Protocols.SetUnencryptedHTTP2(true)
-		defer transport.CloseIdleConnections()
-		client := http.Client{Transport: transport, Timeout: harness.Patience}
+		client := http2Client(t)
 		call := legacyCall("purge", `{}`).Body
 		for name, test := range map[string]struct {
 			names           []string
@@ -46,4 +43,11 @@ func TestHTTP2Clients(t *testing.T) {
 			})
 		}
 	})
+}
+
+func http2Client(t *testing.T) *http.Client {
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	t.Cleanup(transport.CloseIdleConnections)
+	return &http.Client{Transport: transport, Timeout: harness.Patience}
 }

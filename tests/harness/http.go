@@ -35,25 +35,49 @@ type Response struct {
 // Send writes request to a new connection and reads the response.
 func Send(t testing.TB, address string, request Request) Response {
 	t.Helper()
+	response := Open(t, address, request)
+	defer response.Close()
+	return Response{Status: response.StatusCode, Header: response.Header, Body: readAll(t, response.Body)}
+}
+
+// Stream is a response whose body is still to be read.
+type Stream struct {
+	*http.Response
+	connection net.Conn
+}
+
+// Close hangs up, as a client that cancels does.
+func (s Stream) Close() { s.connection.Close() }
+
+// Open writes request to a new connection and reads the response's headers.
+func Open(t testing.TB, address string, request Request) Stream {
+	t.Helper()
+	connection := Dial(t, address)
+	// A refusal may arrive, and close the connection, before the body has left.
+	go func() { _, _ = io.WriteString(connection, request.Wire(address)) }()
+	response, err := http.ReadResponse(bufio.NewReader(connection), &http.Request{Method: request.Method}) //nolint:bodyclose // The connection is closed instead.
+	if err != nil {
+		t.Fatalf("reading the response: %v", err)
+	}
+	return Stream{response, connection}
+}
+
+// Dial returns a connection that gives up after Patience, and is closed when the test ends.
+func Dial(t testing.TB, address string) net.Conn {
+	t.Helper()
 	connection, err := net.Dial("tcp", address)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer connection.Close()
+	t.Cleanup(func() { connection.Close() })
 	if err := connection.SetDeadline(time.Now().Add(Patience)); err != nil {
 		t.Fatal(err)
 	}
-	// A refusal may arrive, and close the connection, before the body has left.
-	go func() { _, _ = io.WriteString(connection, request.wire(address)) }()
-	response, err := http.ReadResponse(bufio.NewReader(connection), &http.Request{Method: request.Method})
-	if err != nil {
-		t.Fatalf("reading the response: %v", err)
-	}
-	defer response.Body.Close()
-	return Response{Status: response.StatusCode, Header: response.Header, Body: readAll(t, response.Body)}
+	return connection
 }
 
-func (r Request) wire(host string) string {
+// Wire returns the bytes of the request.
+func (r Request) Wire(host string) string {
 	lines := append([]string{
 		cmp.Or(r.Method, http.MethodPost) + " " + cmp.Or(r.Path, "/mcp") + " HTTP/1.1",
 		"Host: " + host,

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"math"
 	"os/exec"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -56,4 +58,22 @@ func (s *Server) Dial(options ...grpc.DialOption) *grpc.ClientConn {
 	}
 	s.t.Cleanup(func() { connection.Close() })
 	return connection
+}
+
+// Metric returns the sum of a metric's series.
+func (s *Server) Metric(name string) (sum float64) {
+	s.t.Helper()
+	_, metrics := Get(s.t, "http://"+s.HTTP+"/metrics")
+	series := regexp.MustCompile(`(?m)^`+name+`(?:\{.*\})? (\S+)$`).FindAllStringSubmatch(metrics, -1)
+	if series == nil {
+		s.t.Fatalf("there is no metric %s", name)
+	}
+	for _, match := range series {
+		value, err := strconv.ParseFloat(match[1], 64)
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		sum += value
+	}
+	return sum
 }
