@@ -54,6 +54,7 @@ func makePlan(rules *Rules, start Start) plan {
 		head:   Head{Status: cmp.Or(start.Status, http.StatusOK)},
 		kind:   cmp.Or(start.Exchange.Kind, exchange.Post),
 		legacy: version == "" || exchange.IsLegacy(version),
+		temper: strict,
 		settle: httpSettle,
 	}
 	switch p.kind {

@@ -26,7 +26,7 @@ func checkStream(t failer, s setup, stream string, size int) *rig {
 	s.frame = 0
 	s.start(t).write(output).end().released(output).violated()
 
-	paused := whole.setup.start(t)
+	paused := whole.start(t)
 	for chunk := range slices.Chunk([]byte(stream), size) {
 		paused.write(string(chunk)).wait(time.Duration(chunk[0]) * settle / 4)
 	}
