@@ -45,9 +45,9 @@ func (p *process) onResponseHeaders(in *extprocv3.HttpHeaders) error {
 	if err := p.stream.Send(reply); err != nil || p.out.mode != duplex {
 		return err
 	}
-	// Envoy holds the headers until the first body reply, which on an idle event
-	// stream may be long in coming. Other responses get no such reply, since Envoy takes it
-	// for a fault if trailers follow the headers with no body between.
+	// Envoy before 1.40 may hold the headers until the first body reply, which on an
+	// idle event stream is long in coming. Other responses get no such reply: Envoy
+	// takes it for a fault if trailers follow the headers with no body between.
 	if mediaType, _ := header.MediaType(fields); mediaType == header.EventStream {
 		return p.stream.Send(responseBodyReply(duplexChunk(nil, false)))
 	}

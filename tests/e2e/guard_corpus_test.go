@@ -61,7 +61,7 @@ func requestFor(t *testing.T, exchange cases.Exchange) harness.Request {
 	case "RESUME":
 		request.Method, request.Headers = http.MethodGet, append(request.Headers, "Mcp-Session-Id: a", "Last-Event-ID: e1")
 		return request
-	case "HTTP_SSE", "UNDECLARED":
+	case "HTTP_SSE":
 		return harness.Request{Method: http.MethodGet}
 	default:
 		t.Fatalf("no request is known for the kind %s", exchange.Kind)

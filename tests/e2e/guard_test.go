@@ -68,6 +68,8 @@ func TestNothingUncheckedArrivesOnceTheServiceIsGone(t *testing.T) {
 	for name, test := range map[string]struct{ before, after string }{
 		"between events":    {"", first + second},
 		"with a part taken": {first[:30], first[30:] + second},
+		// The unfinished event keeps the first result held.
+		"with a result held": {first + second[:30], second[30:]},
 	} {
 		t.Run(name, func(t *testing.T) {
 			proceed := make(chan struct{})

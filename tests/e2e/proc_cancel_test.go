@@ -5,9 +5,16 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
+
+const held = "mcpverdict_held_bytes"
+
+func (g gateway) openCalls() float64 {
+	return g.service.Metric("grpc_server_started_total") - g.service.Metric("grpc_server_handled_total")
+}
 
 func TestNothingIsLeftAfterClientsCancel(t *testing.T) {
 	t.Parallel()
@@ -16,7 +23,6 @@ func TestNothingIsLeftAfterClientsCancel(t *testing.T) {
 		clients = 80
 		// spare allows for the goroutines of a scrape.
 		spare = 4
-		held  = "mcpverdict_held_bytes"
 	)
 	large := result(strings.Repeat("x", 100_000))
 	unfinished := func(mediaType, coding, body string) http.HandlerFunc {
@@ -39,9 +45,6 @@ func TestNothingIsLeftAfterClientsCancel(t *testing.T) {
 	for _, mode := range []string{duplex, streamed} {
 		g := startGateway(t, extProc, server, bodyModes(duplex, mode))
 		g.passes(t, callAt("/mcp"))
-		open := func() float64 {
-			return g.service.Metric("grpc_server_started_total") - g.service.Metric("grpc_server_handled_total")
-		}
 		idle := g.service.Metric("go_goroutines")
 		for path, holds := range map[string]bool{
 			"/in-the-upload": true, "/before-headers": false, "/idle": false, "/in-an-event": true,
@@ -60,13 +63,39 @@ func TestNothingIsLeftAfterClientsCancel(t *testing.T) {
 						}
 					}
 					harness.Eventually(t, "the exchanges to be under way", func() bool {
-						return open() == clients && (!holds || g.service.Metric(held) > 0)
+						return g.openCalls() == clients && (!holds || g.service.Metric(held) > 0)
 					})
 				})
 				harness.Eventually(t, "goroutines and held bytes to fall back", func() bool {
-					return open() == 0 && g.service.Metric("go_goroutines") <= idle+spare && g.service.Metric(held) == 0
+					return g.openCalls() == 0 && g.service.Metric("go_goroutines") <= idle+spare && g.service.Metric(held) == 0
 				})
 			})
 		}
 	}
+}
+
+func TestClientThatStopsReadingHoldsTheServerBackAndCanCancel(t *testing.T) {
+	t.Parallel()
+	const farOverEveryBuffer = 256 << 20
+	notice := event(`{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"` + strings.Repeat("x", 60_000) + `"}}`)
+	stalled := make(chan bool, 1)
+	g := startGateway(t, extProc, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", eventsType)
+		for range farOverEveryBuffer / len(notice) {
+			// A slow machine can only make the stall come sooner.
+			watch := time.AfterFunc(300*time.Millisecond, func() { stalled <- true })
+			_, _ = io.WriteString(w, notice) // Fails only once the client has left.
+			if !watch.Stop() {
+				<-r.Context().Done()
+				return
+			}
+		}
+		stalled <- false
+	}), nil)
+	stream := harness.Open(t, g.Address, callAt("/mcp"))
+	if !<-stalled {
+		t.Error("the server sent everything to a client that read nothing")
+	}
+	stream.Close()
+	harness.Eventually(t, "the exchange to be released", func() bool { return g.openCalls() == 0 && g.service.Metric(held) == 0 })
 }

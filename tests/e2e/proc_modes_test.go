@@ -166,3 +166,17 @@ func TestEnvoysOwnRepliesPass(t *testing.T) {
 		}
 	})
 }
+
+func TestEnvoysReplyToAStalledUploadPasses(t *testing.T) {
+	eachMode(t, func(t *testing.T, requestMode, responseMode string) {
+		edits := bodyModes(requestMode, responseMode)
+		edits["request_timeout: 120s"] = "request_timeout: 0.2s"
+		g := startGateway(t, extProc, nil, edits)
+		connection, wire := harness.Dial(t, g.Address), callAt("/mcp").Wire(g.Address)
+		fmt.Fprint(connection, wire[:len(wire)-1])
+		expect(t, connection, "HTTP/1.1 408")
+		if received := g.upstream.Take(); len(received) > 0 {
+			t.Errorf("the server saw %v", received)
+		}
+	})
+}
