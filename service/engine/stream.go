@@ -10,13 +10,11 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/response"
 )
 
-// MaxRelease is the most bytes in one release, well under gRPC's default 4 MiB.
-const MaxRelease = 1 << 20
+// MaxRelease is the most bytes in one release. It is small because gRPC keeps one
+// for a slow reader, outside the budget.
+const MaxRelease = 64 << 10
 
-// gatherSize is how much of small frames goes into one release.
-const gatherSize = 64 << 10
-
-var gatherers = sync.Pool{New: func() any { return new(make([]byte, 0, gatherSize)) }}
+var gatherers = sync.Pool{New: func() any { return new(make([]byte, 0, MaxRelease)) }}
 
 // Output is a door's side of a stream. It is called from the door's goroutine and
 // from a timer's, never from both at once, and may block to hold the stream back.
@@ -157,12 +155,11 @@ func (s *Stream) flush() error {
 type gatherer Stream
 
 func (g *gatherer) Release(data []byte) (err error) {
-	if g.gathered != nil && len(*g.gathered)+len(data) > gatherSize {
+	if g.gathered != nil && len(*g.gathered)+len(data) > MaxRelease {
 		err = (*Stream)(g).flush()
 	}
-	for err == nil && len(data) > gatherSize {
-		size := min(len(data), MaxRelease)
-		err, data = g.out.Release(data[:size]), data[size:]
+	for err == nil && len(data) > MaxRelease {
+		err, data = g.out.Release(data[:MaxRelease]), data[MaxRelease:]
 	}
 	if err == nil && len(data) > 0 {
 		if g.gathered == nil {

@@ -38,7 +38,7 @@ func (b *bodyFramer) write(data []byte) {
 
 func (b *bodyFramer) partial() bool { return len(b.raw) > 0 }
 
-func (b *bodyFramer) undecided() bool { return b.probed < len(b.raw) }
+func (b *bodyFramer) undecided() bool { return b.probed < len(b.raw) && b.guard.temper != lenient }
 
 func (b *bodyFramer) idle() {
 	fresh := b.raw[b.probed:]

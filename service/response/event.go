@@ -2,6 +2,8 @@ package response
 
 import (
 	"bytes"
+	"regexp"
+	"strings"
 	"unicode"
 
 	"github.com/mcpverdict/mcpverdict/service/exchange"
@@ -11,13 +13,17 @@ import (
 
 // eventFields are what a client needs to resume a stream. They outlive an event
 // whose data is replaced.
-type eventFields struct{ id, retry string }
+type eventFields struct {
+	id, retry string
+	// hasID is true of an empty id too, which takes back the last one.
+	hasID bool
+}
 
 func (f *eventFields) read(name, value []byte) (known bool) {
 	switch string(name) {
 	case "id":
 		if bytes.IndexByte(value, 0) < 0 {
-			f.id = string(value)
+			f.id, f.hasID = string(value), true
 		}
 	case "retry":
 		if len(bytes.Trim(value, "0123456789")) == 0 {
@@ -45,7 +51,9 @@ func splitField(line []byte) (name, value []byte) {
 
 func parseEvent(raw []byte) (e event) {
 	for line := range bytes.Lines(raw) {
-		switch name, value := splitField(bytes.TrimSuffix(bytes.TrimSuffix(line, lf), []byte("\r"))); {
+		name, value := splitField(bytes.TrimSuffix(bytes.TrimSuffix(line, lf), []byte("\r")))
+		e.disguised = e.disguised || string(name) != "data" && hidesLines(line)
+		switch {
 		case len(name) == 0:
 			continue
 		case string(name) == "event":
@@ -63,6 +71,18 @@ func parseEvent(raw []byte) (e event) {
 		e.hasFields = true
 	}
 	return e
+}
+
+// falseLineEnds are what Python's str.splitlines takes for a line end besides CR and
+// LF, as older releases of its SSE library do.
+const falseLineEnds = "\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
+
+var hiddenLine = regexp.MustCompile(strings.ReplaceAll(`(?m)^#|#(?:#|data|event|\r?$)`, "#", "["+falseLineEnds+"]"))
+
+// hidesLines reports whether such a reader would find a field or a blank line in text.
+// Valid JSON can hide neither a message nor the end of one.
+func hidesLines(text []byte) bool {
+	return bytes.ContainsAny(text, falseLineEnds) && hiddenLine.Match(text)
 }
 
 func isMessageName(name []byte) bool { return len(name) == 0 || string(name) == "message" }
@@ -87,12 +107,12 @@ func (e *eventFramer) dispatch(cut bool) {
 			g.ledger.open, g.ledger.forgetful = true, true
 		}
 	}
-	switch {
+	switch hasFreeData := !isMessageName(parsed.name) || g.temper == tolerant; {
 	case g.temper == lenient:
 		g.judge(&f)
-	case parsed.disguised:
-		g.drop(&f, finding.New(finding.InvalidMessage, `An event has a field that only some clients read as "data" or "event".`))
-	case cut && (g.resumable || g.kind == exchange.Resume) && g.sniff(f.data, func(glimpse) {}).depth > 0:
+	case parsed.disguised, hasFreeData && hidesLines(parsed.data):
+		g.drop(&f, finding.New(finding.InvalidMessage, `An event has a line that only some clients read as "data", "event" or its end.`))
+	case cut && (g.resumable() || g.kind == exchange.Resume) && g.sniff(f.data, func(glimpse) {}).depth > 0:
 		// The client will resume and get this event whole, so its request must not fail.
 		g.violate(finding.New(finding.MalformedJSON, "The stream broke off inside an event."))
 		e.raw = e.raw[:0]

@@ -22,8 +22,8 @@ type Guard struct {
 
 	scanner   jsonrpc.Scanner
 	envelopes []jsonrpc.Envelope
-	// resumable means that the client has been told how to come back for its answers.
-	resumable bool
+	// toldID and toldRetry mean that the client has had these SSE fields.
+	toldID, toldRetry bool
 	// finished means that the client's response is complete, whatever else comes.
 	finished bool
 	// broken is the fault after which nothing more could be read.
@@ -178,13 +178,14 @@ func (g *Guard) release(data []byte) {
 }
 
 func (g *Guard) violate(violation *finding.Finding) {
+	g.inflater.setback()
 	if g.summary.Violations++; g.err == nil {
 		g.err = g.world.Sink.Violation(violation)
 	}
 }
 
 func (g *Guard) note(format string, arguments ...any) {
-	if g.err == nil && g.temper != lenient {
+	if g.inflater.setback(); g.err == nil && g.temper != lenient {
 		g.err = g.world.Sink.Note(finding.New(finding.Nonconforming, format, arguments...))
 	}
 }

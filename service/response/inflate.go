@@ -51,9 +51,9 @@ type inflater struct {
 	input   []byte
 	// history is how much more the decoder's memory may grow.
 	history int
-	// unbroken counts what has been decoded since a frame last ended.
-	unbroken int
-	stopped  bool
+	// barren counts the bytes decoded, and findings those made, since a frame was last kept.
+	barren, findings int
+	stopped          bool
 }
 
 func (f *inflater) write(data []byte) {
@@ -63,6 +63,19 @@ func (f *inflater) write(data []byte) {
 	f.input = data
 	f.resume()
 	f.input = nil
+}
+
+// progress is called for each frame that is kept, and setback for each finding. Both take a nil inflater.
+func (f *inflater) progress() {
+	if f != nil {
+		f.barren, f.findings = 0, 0
+	}
+}
+
+func (f *inflater) setback() {
+	if f != nil {
+		f.findings++
+	}
 }
 
 // end lets the decoder see the end of the input.
@@ -123,17 +136,17 @@ func (f *inflater) decode() *finding.Finding {
 	return finding.New(finding.MalformedJSON, "The body cannot be decompressed: %s.", finding.Quote(err.Error()))
 }
 
-// account also gives up on a frame far over the limit: a few bytes can stand for
-// gigabytes, and its end is not worth the search.
+// account also gives up on a stream that is mostly dropped. A few bytes can stand for
+// gigabytes, and with no output the client's pace does not bound the work.
 func (f *inflater) account(size int) *finding.Finding {
-	const furthest = 64 << 20
+	const furthest, mostDropped = 64 << 20, 10_000
 	g, growth := f.guard, min(size, f.history)
 	if f.history -= growth; !g.take(growth) {
 		return outOfMemory()
 	}
-	if f.unbroken += size; f.unbroken > g.limits.ResponseFrame+furthest {
+	if f.barren += size; f.barren > g.limits.ResponseFrame+furthest || f.findings > mostDropped {
 		return finding.New(finding.LimitExceeded,
-			"A compressed frame goes on far past the limit of %d bytes, so the rest is not read.", g.limits.ResponseFrame)
+			"A compressed stream has brought %d bytes in a row with nothing to deliver, so the rest is not read.", f.barren)
 	}
 	return nil
 }

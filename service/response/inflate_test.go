@@ -106,6 +106,15 @@ func TestCompressionBomb(t *testing.T) {
 	}
 }
 
+func TestBombOfDroppedFrames(t *testing.T) {
+	eachCoding(t, overEvents, func(t *testing.T, s setup) {
+		r := s.start(t).write(compress(t, s.coding, strings.Repeat("data:x\n\n", 100_000))[0]).answered("7 MISSING_RESPONSE")
+		if !slices.Contains(r.violations, "LIMIT_EXCEEDED") || len(r.violations) > 20_000 {
+			t.Errorf("the guard made %d violations, and should have given up", len(r.violations))
+		}
+	})
+}
+
 func TestDecoderThatTheBudgetCannotHold(t *testing.T) {
 	eachCoding(t, overJSON, func(t *testing.T, s setup) {
 		s.budget = 1 << 10

@@ -28,7 +28,7 @@ func (g *Guard) drop(f *frame, fault *finding.Finding) {
 func (g *Guard) loser(fault *finding.Finding, event *eventFields) func(glimpse) {
 	var doomed map[*entry]bool
 	return func(seen glimpse) {
-		if seen.id == "" || !seen.answers() || g.temper == lenient {
+		if seen.id == "" || !seen.answers() && (seen.call || seen.quoted) || g.temper == lenient {
 			return
 		}
 		e := g.ledger.find(seen.id)
@@ -101,7 +101,7 @@ func (g *Guard) failUnanswered() (failures []string) {
 		switch {
 		case e.owed && g.condemned != nil:
 			failures = append(failures, g.fail(e, g.condemned))
-		case e.owed && !g.resumable, suspected:
+		case e.owed && !g.resumable(), suspected:
 			failures = append(failures, g.failMissing(e, g.broken))
 		}
 	}
@@ -113,7 +113,7 @@ func (g *Guard) abandon(fault *finding.Finding) {
 	if g.finished {
 		return
 	}
-	g.broken, g.resumable = fault, false
+	g.broken = fault
 	g.framer.abandon()
 	g.finish()
 }

@@ -52,7 +52,7 @@ func (it *item) size() int { return itemCost + len(it.raw) + memberCost*len(it.m
 // pass lets a frame out as it is, in its turn.
 func (g *Guard) pass(f *frame) {
 	q := &g.queue
-	g.noteCarried(f)
+	g.noteKept(f)
 	switch {
 	case q.length() == 0 && g.framing != asBody:
 		g.release(*f.raw)
@@ -72,7 +72,7 @@ func (g *Guard) hold(f *frame, members []member) {
 		*f.raw = (*f.raw)[:0]
 		return
 	}
-	g.noteCarried(f)
+	g.noteKept(f)
 	event := f.event
 	g.enqueue(item{raw: *f.raw, members: members, event: &event})
 	*f.raw = nil
@@ -83,9 +83,15 @@ func (g *Guard) say(message string) {
 	g.enqueue(item{members: []member{{text: message}}, event: &eventFields{}})
 }
 
-func (g *Guard) noteCarried(f *frame) {
-	g.resumable = g.resumable || g.legacy && (f.event.id != "" || f.event.retry != "")
+func (g *Guard) noteKept(f *frame) {
+	g.inflater.progress()
+	if g.toldRetry = g.toldRetry || f.event.retry != ""; f.event.hasID {
+		g.toldID = f.event.id != ""
+	}
 }
+
+// resumable reports whether the client may come back for its answers.
+func (g *Guard) resumable() bool { return g.legacy && (g.toldID || g.toldRetry) && g.broken == nil }
 
 func (g *Guard) enqueue(it item) {
 	q := &g.queue

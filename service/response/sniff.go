@@ -14,6 +14,8 @@ type glimpse struct {
 	id string
 	// These say which members it has: jsonrpc, method, and result or error.
 	tagged, call, outcome bool
+	// quoted means that other text comes before it, as in a log line.
+	quoted bool
 }
 
 // answers reports whether some client might take the message for a response.
@@ -153,7 +155,7 @@ func (s *sniffer) endMessage() {
 func (s *sniffer) report() {
 	for _, id := range s.ids {
 		seen := s.message
-		seen.id, s.reported = id, true
+		seen.id, seen.quoted, s.reported = id, s.stray || s.roots > 1, true
 		s.found(seen)
 	}
 	s.ids = s.ids[:0]

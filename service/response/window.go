@@ -12,11 +12,7 @@ type window struct {
 }
 
 // endFrame is called by a framer at the end of each frame.
-func (g *Guard) endFrame() {
-	if g.window.begun = (time.Time{}); g.inflater != nil {
-		g.inflater.unbroken = 0
-	}
-}
+func (g *Guard) endFrame() { g.window.begun = time.Time{} }
 
 // noteInput starts the clock on all that the last bytes brought.
 func (g *Guard) noteInput(now time.Time) {
