@@ -1,16 +1,19 @@
 package service
 
 import (
+	"time"
+
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
-	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/envoy"
 	"github.com/mcpverdict/mcpverdict/service/grpcapi"
 )
@@ -18,29 +21,40 @@ import (
 const (
 	// streamWorkers spares each call the cost of growing a new goroutine's stack.
 	streamWorkers = 64
-	// maxMessage is well above the body limit, so that a large body gets a refusal
-	// and not a gRPC error, which a gateway may be set to let through.
-	maxMessage = 128 << 20
+	// connectionWindow only has to keep the network busy: streamWindow bounds the memory.
+	connectionWindow = 16 << 20
 )
 
-func newGRPCServer(options Options, registry prometheus.Registerer, healthServer *health.Server) *grpc.Server {
-	metrics := grpcprom.NewServerMetrics()
-	registry.MustRegister(metrics)
-	server := grpc.NewServer(
+func (s *Server) newGRPCServer() *grpc.Server {
+	log, metrics := s.observer.Log, grpcprom.NewServerMetrics()
+	s.observer.Metrics.Registry.MustRegister(metrics)
+	options := []grpc.ServerOption{
 		grpc.NumStreamWorkers(streamWorkers),
-		grpc.MaxRecvMsgSize(maxMessage),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(connectionWindow),
+		// Pings find a gateway that has vanished while its streams hold memory.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		// Metrics are outermost, so that they count what the caller really got.
-		grpc.ChainUnaryInterceptor(metrics.UnaryServerInterceptor(), recoverUnary(options.Log)),
-		grpc.ChainStreamInterceptor(metrics.StreamServerInterceptor(), recoverStream(options.Log)),
-	)
-	pb.RegisterValidationServiceServer(server, &grpcapi.Service{Engine: options.Engine})
-	authv3.RegisterAuthorizationServer(server, &envoy.Authorization{Engine: options.Engine})
-	extprocv3.RegisterExternalProcessorServer(server, &envoy.Processor{Engine: options.Engine})
+		grpc.ChainUnaryInterceptor(metrics.UnaryServerInterceptor(), recoverUnary(log)),
+		grpc.ChainStreamInterceptor(metrics.StreamServerInterceptor(), recoverStream(log)),
+	}
+	if s.tls != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(s.tls)))
+	}
+	server := grpc.NewServer(options...)
+	server.RegisterService(
+		admitted(pb.ValidationService_ServiceDesc, s.engine, engine.DoorValidate, engine.DoorValidateStream, func(d *engine.Decision) any { return grpcapi.Response(d) }),
+		&grpcapi.Service{Engine: s.engine})
+	server.RegisterService(
+		admitted(authv3.Authorization_ServiceDesc, s.engine, engine.DoorExtAuthz, "", func(d *engine.Decision) any { return envoy.CheckResponse(d) }),
+		&envoy.Authorization{Engine: s.engine})
+	server.RegisterService(admitted(extprocv3.ExternalProcessor_ServiceDesc, s.engine, "", engine.DoorExtProc, nil), &envoy.Processor{Engine: s.engine})
 	for name := range server.GetServiceInfo() {
-		healthServer.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
+		s.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}
 	metrics.InitializeMetrics(server)
-	grpc_health_v1.RegisterHealthServer(server, healthServer)
+	grpc_health_v1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
 	return server
 }

@@ -6,18 +6,16 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 )
 
-func newHTTPServer(options Options, registry prometheus.Gatherer, healthServer *health.Server) *http.Server {
+func (s *Server) newHTTPServer() *http.Server {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.observer.Metrics.Registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		state, _ := healthServer.Check(r.Context(), &grpc_health_v1.HealthCheckRequest{})
+		state, _ := s.health.Check(r.Context(), &grpc_health_v1.HealthCheckRequest{})
 		if state.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
 			http.Error(w, "draining", http.StatusServiceUnavailable)
 			return
@@ -27,6 +25,6 @@ func newHTTPServer(options Options, registry prometheus.Gatherer, healthServer *
 	return &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: 10 * time.Second,
-		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(s.observer.Log.Handler(), slog.LevelWarn),
 	}
 }

@@ -2,67 +2,166 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
+	"net"
 	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
+	"github.com/mcpverdict/mcpverdict/service/config"
 	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/observe"
+	"github.com/mcpverdict/mcpverdict/service/reload"
 )
 
 // Options say what to serve and where.
 type Options struct {
 	// Listen and HTTPListen are each host:port, or unix:PATH.
 	Listen, HTTPListen string
-	Engine             *engine.Engine
-	Log                *slog.Logger
+	TLS                TLS
+	Profiles           config.Source
+	// Engine must have an observer.
+	Engine engine.Options
+	// DrainDelay is how long new calls are still taken once health has turned, so that
+	// gateways can notice. DrainTimeout is how long calls under way then have.
+	DrainDelay, DrainTimeout time.Duration
 }
 
-// drainTimeout is how long calls under way may take to finish.
-const drainTimeout = 10 * time.Second
+// Server is a service that has its configuration and its ports.
+type Server struct {
+	options  Options
+	observer *observe.Observer
+	engine   *engine.Engine
+	health   *health.Server
+	// tls is nil for plain text.
+	tls   *tls.Config
+	units map[string]*reload.Unit
 
-// Run serves until ctx ends or a listener fails.
-func Run(ctx context.Context, options Options) error {
-	grpcListener, err := listen(ctx, options.Listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+	grpcListener, httpListener net.Listener
+	// background ends the reloading and the live catalogs, which go on during the drain.
+	background context.Context
+	stop       context.CancelFunc
+}
+
+// Open loads the files and binds the ports. Call Close when done.
+func Open(options Options) (*Server, error) {
+	s := &Server{options: options, observer: options.Engine.Observer, engine: engine.New(options.Engine), health: health.NewServer()}
+	s.background, s.stop = context.WithCancel(context.Background())
+	if err := s.open(); err != nil {
+		s.Close()
+		return nil, err
 	}
-	defer grpcListener.Close()
-	httpListener, err := listen(ctx, options.HTTPListen)
-	if err != nil {
-		return fmt.Errorf("--http-listen: %w", err)
+	return s, nil
+}
+
+func (s *Server) open() (err error) {
+	if err := s.options.TLS.check(); err != nil {
+		return err
 	}
-	defer httpListener.Close()
-
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	registry.MustRegister(prometheus.NewGaugeFunc(
-		prometheus.GaugeOpts{Name: "mcpverdict_held_bytes", Help: "Bytes of traffic that are held in memory."},
-		func() float64 { return float64(options.Engine.Budget().Held()) }))
-	healthServer := health.NewServer()
-	grpcServer := newGRPCServer(options, registry, healthServer)
-	httpServer := newHTTPServer(options, registry, healthServer)
-
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return grpcServer.Serve(grpcListener) })
-	group.Go(func() error {
-		if err := httpServer.Serve(httpListener); !errors.Is(err, http.ErrServerClosed) {
+	configured := &profiles{ctx: s.background, source: s.options.Profiles, engine: s.engine, observer: s.observer}
+	s.units = map[string]*reload.Unit{"config": {Load: configured.load}}
+	// Certificates are a unit apart, so that a broken config cannot keep them from renewal.
+	if s.options.TLS.enabled() {
+		held := &certificates{files: s.options.TLS}
+		s.tls, s.units["tls"] = held.config(), &reload.Unit{Load: held.load}
+	}
+	for what, unit := range s.units {
+		if err := unit.Reload(); err != nil {
 			return err
 		}
-		return nil
-	})
-	options.Log.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpListener.Addr().String())
+		s.observer.Metrics.Loaded(what)
+	}
+	if s.grpcListener, err = s.listen("--listen", s.options.Listen); err != nil {
+		return err
+	}
+	s.httpListener, err = s.listen("--http-listen", s.options.HTTPListen)
+	return err
+}
 
-	<-ctx.Done()
-	healthServer.Shutdown()
-	defer time.AfterFunc(drainTimeout, grpcServer.Stop).Stop()
+func (s *Server) listen(flag, address string) (net.Listener, error) {
+	listener, err := listen(s.background, address)
+	if err == nil {
+		err = s.options.TLS.permits(listener.Addr())
+	}
+	if err != nil {
+		return listener, fmt.Errorf("%s: %w", flag, err)
+	}
+	return listener, nil
+}
+
+// Close frees what Open took.
+func (s *Server) Close() {
+	s.stop()
+	for _, listener := range []net.Listener{s.grpcListener, s.httpListener} {
+		if listener != nil {
+			_ = listener.Close() // serving closes it too
+		}
+	}
+}
+
+// ErrImpatient skips the drain delay if it is the cause of the end of Serve's context.
+var ErrImpatient = errors.New("no gateway needs warning")
+
+// Serve runs until ctx ends or a listener fails, and then drains.
+func (s *Server) Serve(ctx context.Context) error {
+	for what, unit := range s.units {
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		defer signal.Stop(hangups)
+		go unit.Watch(s.background, hangups, func(err error) { s.reloaded(what, err) })
+	}
+	grpcServer, httpServer, httpListener := s.newGRPCServer(), s.newHTTPServer(), s.httpListener
+	if s.tls != nil {
+		httpListener = tls.NewListener(httpListener, s.tls)
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return unless(grpc.ErrServerStopped, grpcServer.Serve(s.grpcListener)) })
+	group.Go(func() error { return unless(http.ErrServerClosed, httpServer.Serve(httpListener)) })
+	s.observer.Log.Info("serving", "grpc", s.grpcListener.Addr().String(), "http", s.httpListener.Addr().String())
+
+	<-running.Done()
+	s.health.Shutdown()
+	s.observer.Log.Info("draining")
+	if !errors.Is(context.Cause(ctx), ErrImpatient) {
+		time.Sleep(s.options.DrainDelay)
+	}
+	return cmp.Or(s.drain(grpcServer, httpServer), group.Wait())
+}
+
+// drain breaks the connections of the calls that outlast it. A gateway reads that as
+// a failure, and never as leave to go on.
+func (s *Server) drain(grpcServer *grpc.Server, httpServer *http.Server) error {
+	deadline, cancel := context.WithTimeout(context.Background(), s.options.DrainTimeout)
+	defer cancel()
+	defer context.AfterFunc(deadline, grpcServer.Stop)()
 	grpcServer.GracefulStop()
-	return errors.Join(httpServer.Close(), group.Wait())
+	if httpServer.Shutdown(deadline) != nil {
+		return httpServer.Close()
+	}
+	return nil
+}
+
+func (s *Server) reloaded(what string, err error) {
+	if s.observer.Metrics.Reloaded(what, err); err != nil {
+		s.observer.Log.Error("cannot reload, so the last good files stay in use", "what", what, "error", err)
+	} else {
+		s.observer.Log.Info("reloaded", "what", what)
+	}
+}
+
+func unless(expected, err error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
 }

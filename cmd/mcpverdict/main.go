@@ -7,15 +7,18 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/mcpverdict/mcpverdict/service/engine"
 )
 
 // Exit codes, besides 0.
 //
 //nolint:errname // codes first, and errors only to reach main
 const (
-	exitFailure exitError = 1 // a mismatch, or a server that could not go on
+	exitFailure exitError = 1 // a mismatch, a bad configuration, or a server that could not go on
 	exitUsage   exitError = 2 // bad flags, or a file that cannot be read
 )
 
@@ -27,6 +30,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run the service."`
 	Check   checkCommand   `cmd:"" help:"Judge saved HTTP traffic, with no server."`
+	Config  configCommand  `cmd:"" help:"Work with configuration files."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
@@ -34,6 +38,7 @@ func main() {
 	parser := kong.Must(&commandLine{},
 		kong.Name("mcpverdict"),
 		kong.Description("Checks Model Context Protocol traffic for gateways."),
+		kong.Vars{"maxStreams": strconv.Itoa(engine.DefaultMaxStreams)},
 		kong.DefaultEnvars("MCPVERDICT"))
 	command, err := parser.Parse(os.Args[1:])
 	if err == nil {

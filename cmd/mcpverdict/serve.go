@@ -2,51 +2,95 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/mcpverdict/mcpverdict/service"
-	"github.com/mcpverdict/mcpverdict/service/catalog"
 	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/limits"
-	"github.com/mcpverdict/mcpverdict/service/request"
+	"github.com/mcpverdict/mcpverdict/service/observe"
 )
-
-// profileFlags say what traffic is judged under.
-type profileFlags struct {
-	Tools string `placeholder:"FILE" help:"A saved tools/list answer, which says what each Mcp-Param-* mirrors."`
-}
-
-func (f profileFlags) engine() (*engine.Engine, error) {
-	rules := &request.Rules{Limits: limits.Default()}
-	if f.Tools != "" {
-		var err error
-		if rules.Tools, err = catalog.Load(f.Tools); err != nil {
-			return nil, err
-		}
-	}
-	return engine.New(rules), nil
-}
 
 type serveCommand struct {
 	Listen     string `default:"127.0.0.1:50051" help:"The gRPC address: host:port or unix:PATH."`
 	HTTPListen string `default:"127.0.0.1:50052" help:"The address for health checks and metrics."`
 	profileFlags
+
+	TLSCert        string `name:"tls-cert" placeholder:"FILE" help:"The PEM certificate chain for both ports."`
+	TLSKey         string `name:"tls-key" placeholder:"FILE" help:"Its PEM private key."`
+	TLSClientCA    string `name:"tls-client-ca" placeholder:"FILE" help:"Admit only clients with a certificate from these PEM authorities."`
+	AllowPlaintext bool   `help:"Listen beyond loopback without TLS, as inside a mesh."`
+
+	LogDecisions observe.Decisions `default:"refusals" enum:"none,refusals,all" help:"Which decisions to log: ${enum}."`
+	MaxHeldBytes byteSize          `placeholder:"SIZE" help:"The most traffic to hold in memory. Default: 1GiB, or less in a small container."`
+	MaxStreams   int               `default:"${maxStreams}" help:"The most ValidateStream and ext_proc calls at once."`
+	DrainDelay   time.Duration     `default:"2s" help:"After SIGTERM, how long to take new calls while health says not serving."`
+	DrainTimeout time.Duration     `default:"10s" help:"How long calls under way then have to finish."`
+}
+
+type byteSize int
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(string(text))
+	if err != nil || size < 1 || size > math.MaxInt/4 {
+		return errors.New("expected a size such as 512MiB")
+	}
+	*s = byteSize(size)
+	return nil
+}
+
+func (c *serveCommand) Validate() error {
+	if c.MaxStreams < 1 {
+		return errors.New("--max-streams must be at least 1")
+	}
+	return nil
 }
 
 func (c *serveCommand) Run() error {
-	judge, err := c.engine()
+	ctx, log := untilSignal(), slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	tracing, err := observe.StartTracing(ctx, log)
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	if err := service.Run(ctx, service.Options{Listen: c.Listen, HTTPListen: c.HTTPListen, Engine: judge, Log: log}); err != nil {
+	server, err := service.Open(service.Options{
+		Listen: c.Listen, HTTPListen: c.HTTPListen, Profiles: c.source(), DrainDelay: c.DrainDelay, DrainTimeout: c.DrainTimeout,
+		TLS: service.TLS{Cert: c.TLSCert, Key: c.TLSKey, ClientCA: c.TLSClientCA, AllowPlaintext: c.AllowPlaintext},
+		Engine: engine.Options{
+			MaxHeld: service.FitMemory(int(c.MaxHeldBytes)), MaxStreams: c.MaxStreams,
+			Observer: &observe.Observer{Log: log, Decisions: c.LogDecisions, Metrics: observe.NewMetrics(), Tracing: tracing},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if err := server.Serve(ctx); err != nil {
 		log.Error("cannot serve", "error", err)
 		return exitFailure
 	}
+	if err := tracing.Stop(); err != nil {
+		log.Warn("cannot export the last traces", "error", err)
+	}
 	return nil
+}
+
+// untilSignal ends at the first SIGTERM or interrupt. A second one kills the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		if <-signals == os.Interrupt {
+			cancel(service.ErrImpatient)
+		}
+		cancel(nil)
+		signal.Stop(signals)
+	}()
+	return ctx
 }

@@ -179,7 +179,9 @@ static_resources:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config:
-            http2_protocol_options: {}
+            http2_protocol_options:
+              # Full duplex has no timeout, so only this ends the wait for a replica that has hung.
+              connection_keepalive: {interval: 10s, timeout: 10s}
       load_assignment:
         cluster_name: mcpverdict
         endpoints:

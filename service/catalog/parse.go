@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,19 +16,6 @@ import (
 var halfEmoji = jsontext.AllowInvalidUTF8(true)
 
 var errNoTools = errors.New(`there is no "tools" array: give a tools/list response, its result, or the array of tools`)
-
-// Load reads a saved tools/list answer from a file, as Parse does.
-func Load(path string) (*Catalog, error) {
-	data, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
-	if err != nil {
-		return nil, err
-	}
-	catalog, err := Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return catalog, nil
-}
 
 // Parse reads a saved tools/list answer: the whole JSON-RPC response, its
 // result, or the bare array. One bad tool fails the whole answer.

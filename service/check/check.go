@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"google.golang.org/protobuf/types/known/structpb"
+
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/grpcapi"
@@ -13,9 +15,12 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/saved"
 )
 
-// Checker judges saved requests and responses under the default profile.
+// Checker judges saved requests and responses under one profile.
 type Checker struct {
-	Engine *engine.Engine
+	Engine  *engine.Engine
+	Profile string
+	// Claims are what the gateway is taken to have verified. They may be nil.
+	Claims *structpb.Struct
 	Out    io.Writer
 	// JSON selects one object a line in place of text for people.
 	JSON bool
@@ -57,10 +62,15 @@ func (c Checker) File(name string, file io.Reader) (passed bool, err error) {
 	return passed, nil
 }
 
-func (c Checker) call() engine.Call { return c.Engine.Call(context.Background(), engine.DoorCheck, "") }
+func (c Checker) call() *engine.Call {
+	return c.Engine.Call(context.Background(), engine.DoorCheck, c.Profile)
+}
 
 func (c Checker) judge(entry saved.Request) *pb.ValidateResponse {
-	decision := c.call().Judge(&request.Request{Method: entry.Method, Path: entry.Path, Headers: entry.Headers, Body: entry.Body})
+	decision := c.call().Judge(&request.Request{
+		Method: entry.Method, Path: entry.Path, Headers: entry.Headers, Body: entry.Body,
+		Claims: func() (*structpb.Struct, error) { return c.Claims, nil },
+	})
 	defer decision.Release()
 	return grpcapi.Response(decision)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/finding"
 )
 
-// Budget bounds the bytes of traffic that the whole process holds.
+// Budget bounds how much of something, such as bytes of traffic, the whole process holds.
 type Budget struct {
 	limit int64
 	held  atomic.Int64
@@ -33,6 +33,14 @@ func (b *Budget) Give(size int) { b.held.Add(-int64(size)) }
 
 // Held returns the bytes on loan.
 func (b *Budget) Held() int { return int(b.held.Load()) }
+
+// Limit returns the most that may be on loan.
+func (b *Budget) Limit() int { return int(b.limit) }
+
+// TurnedAway is the error of a door's Recv for a message that could not be taken in.
+type TurnedAway struct{ Cause *finding.Finding } //nolint:errname // it reads as what happened
+
+func (t *TurnedAway) Error() string { return t.Cause.Message }
 
 // Overloaded returns the finding for work that the budget cannot hold.
 func Overloaded() *finding.Finding {

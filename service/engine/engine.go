@@ -5,7 +5,12 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 
+	"github.com/mcpverdict/mcpverdict/service/catalog"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/limits"
+	"github.com/mcpverdict/mcpverdict/service/observe"
 	"github.com/mcpverdict/mcpverdict/service/request"
 	"github.com/mcpverdict/mcpverdict/service/response"
 )
@@ -13,11 +18,28 @@ import (
 // DefaultProfile is the profile that an empty name selects.
 const DefaultProfile = "default"
 
-// Profile is a named set of rules. It never changes.
+// Profile is a named set of rules. It never changes once the engine has it.
 type Profile struct {
-	Name     string
+	Name string
+	// Shadow means that findings are reported and traffic is left as it is.
+	Shadow   bool
 	Request  request.Rules
 	Response response.Rules
+	// Live takes the place of Request.Tools, unless it is nil.
+	Live LiveCatalog
+}
+
+// LiveCatalog is a catalog that changes.
+type LiveCatalog interface {
+	// Catalog returns nil until there is one.
+	Catalog() *catalog.Catalog
+	// Nudge says that it may be stale, and does not wait.
+	Nudge()
+}
+
+// NewProfile returns a profile with the default rules.
+func NewProfile(name string) Profile {
+	return Profile{Name: name, Request: request.Rules{Limits: limits.Default()}, Response: response.Rules{Limits: limits.Default()}}
 }
 
 // Door names the way by which traffic came, for logs and metrics.
@@ -32,28 +54,75 @@ const (
 	DoorCheck          Door = "check"
 )
 
-// Engine judges traffic. It is safe for concurrent use.
-type Engine struct {
-	profile   *Profile
-	budget    *Budget
-	decisions sync.Pool
+// Options are the settings of the whole process. The zero value has the defaults.
+type Options struct {
+	// MaxHeld bounds the bytes of traffic in memory, and MaxStreams the open streams.
+	MaxHeld, MaxStreams int
+	Observer            *observe.Observer
 }
 
-// New returns an engine whose one profile, the default, has these rules.
-func New(rules *request.Rules) *Engine {
-	engine := &Engine{
-		profile: &Profile{Name: DefaultProfile, Request: *rules, Response: response.Rules{Limits: rules.Limits}},
-		budget:  NewBudget(1 << 30),
+// The defaults of Options.
+const (
+	DefaultMaxHeld    = 1 << 30
+	DefaultMaxStreams = 16_384
+)
+
+// Engine judges traffic. It is safe for concurrent use.
+type Engine struct {
+	profiles atomic.Pointer[map[string]*Profile]
+	// fallback lends its limits to a call whose profile does not exist.
+	fallback        Profile
+	budget, streams *Budget
+	observer        *observe.Observer
+	decisions       sync.Pool
+}
+
+// New returns an engine that has these profiles.
+func New(options Options, profiles ...Profile) *Engine {
+	e := &Engine{
+		fallback: NewProfile(""),
+		budget:   NewBudget(cmp.Or(options.MaxHeld, DefaultMaxHeld)),
+		streams:  NewBudget(cmp.Or(options.MaxStreams, DefaultMaxStreams)),
+		observer: options.Observer,
 	}
-	engine.decisions.New = func() any { return &Decision{engine: engine} }
-	return engine
+	if e.observer == nil {
+		e.observer = observe.Silent()
+	}
+	e.observer.Metrics.Gauge("held_bytes", "Bytes of traffic that are held in memory.", e.budget.Held)
+	e.observer.Metrics.Gauge("held_bytes_limit", "The most bytes of traffic that may be held.", e.budget.Limit)
+	e.observer.Metrics.Gauge("open_streams", "ValidateStream and ext_proc calls under way.", e.streams.Held)
+	e.observer.Metrics.Gauge("open_streams_limit", "The most streams that may be under way.", e.streams.Limit)
+	e.decisions.New = func() any { return &Decision{engine: e} }
+	e.SetProfiles(profiles)
+	return e
+}
+
+// SetProfiles replaces every profile at once. Calls under way keep the one that they have.
+func (e *Engine) SetProfiles(profiles []Profile) {
+	byName := make(map[string]*Profile, len(profiles))
+	for _, profile := range profiles {
+		byName[profile.Name] = &profile
+	}
+	e.profiles.Store(&byName)
 }
 
 // Budget returns the memory that all traffic shares.
 func (e *Engine) Budget() *Budget { return e.budget }
 
 // Call begins one exchange under the named profile.
-func (e *Engine) Call(ctx context.Context, door Door, profile string) Call {
-	name := cmp.Or(profile, DefaultProfile)
-	return Call{engine: e, ctx: ctx, door: door, name: name, profile: e.profile, missing: name != DefaultProfile}
+func (e *Engine) Call(ctx context.Context, door Door, name string) *Call {
+	name = cmp.Or(name, DefaultProfile)
+	profile, exists := (*e.profiles.Load())[name]
+	if !exists {
+		profile = &e.fallback
+	}
+	return &Call{engine: e, profile: profile, origin: observe.Origin{
+		Context: ctx, Door: string(door), Profile: name, Missing: !exists, Shadow: profile.Shadow,
+	}}
+}
+
+// Unread answers a request that was turned away before its profile was known.
+func (e *Engine) Unread(ctx context.Context, door Door, cause *finding.Finding) *Decision {
+	call := &Call{engine: e, profile: &e.fallback, origin: observe.Origin{Context: ctx, Door: string(door), Missing: true}}
+	return call.Refuse(&request.Request{}, cause)
 }

@@ -1,20 +1,17 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
-	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/observe"
 	"github.com/mcpverdict/mcpverdict/service/response"
 )
-
-// MaxRelease is the most bytes in one release. It is small because gRPC keeps one
-// for a slow reader, outside the budget.
-const MaxRelease = 64 << 10
-
-var gatherers = sync.Pool{New: func() any { return new(make([]byte, 0, MaxRelease)) }}
 
 // Output is a door's side of a stream. It is called from the door's goroutine and
 // from a timer's, never from both at once, and may block to hold the stream back.
@@ -34,34 +31,49 @@ type Stream struct {
 	// gathered holds small releases until the end of the step.
 	gathered *[]byte
 	err      error
+
+	ctx    context.Context
+	record observe.Response
+	// shadow means that the response goes out as it comes, under its own head.
+	shadow bool
+	head   response.Head
 }
 
 // Guard begins to judge a response. Call Stop when done with it.
-func (c Call) Guard(start response.Start, settle *time.Duration, out Output) *Stream {
+func (c *Call) Guard(start response.Start, settle *time.Duration, out Output) *Stream {
 	rules := c.profile.Response
 	if settle != nil {
 		rules.Settle = settle
 	}
-	s := &Stream{out: timedOutput{output: out}}
-	s.guard = response.New(&rules, start, response.Surroundings{Sink: (*gatherer)(s), Now: s.out.now, Budget: c.engine.budget})
+	if c.subject == nil {
+		c.subject = new(observe.SubjectOfExchange(start.Exchange))
+	}
+	s := &Stream{out: timedOutput{output: out}, ctx: c.origin.Context, shadow: c.profile.Shadow, record: c.engine.observer.Response(&c.origin, c.subject)}
+	s.guard = response.New(&rules, start, response.Surroundings{Sink: (*sink)(s), Now: s.out.now, Budget: c.engine.budget})
+	if s.head = s.guard.Head(); s.shadow {
+		s.head = response.Head{Status: cmp.Or(start.Status, http.StatusOK)}
+	}
 	return s
 }
 
-// Head says how to begin the response. Like Unread and Condemned, it is for the time before Begin.
-func (s *Stream) Head() response.Head { return s.guard.Head() }
+// Head says how to begin the response.
+func (s *Stream) Head() response.Head { return s.head }
 
-// Unread reports whether the body passes as it is, so that it need not be shown.
-func (s *Stream) Unread() bool { return s.guard.Unread() }
-
-// Condemned reports whether the headers alone settle the answer, so that Close may follow at once.
-func (s *Stream) Condemned() bool { return s.guard.Condemned() }
+// Condemned reports whether the headers alone settle the answer, so that Close may follow
+// at once. It is for the time before Begin.
+func (s *Stream) Condemned() bool { return !s.shadow && s.guard.Condemned() }
 
 // Begin lets out whatever needs no body. Call it once the head has been sent.
 func (s *Stream) Begin() error { return s.step(false, s.guard.Tick) }
 
 // Write takes the server's next bytes.
 func (s *Stream) Write(data []byte) error {
-	return s.step(true, func() error { return s.guard.Write(data) })
+	return s.step(true, func() error {
+		if err := s.bypass(data); err != nil {
+			return err
+		}
+		return s.guard.Write(data)
+	})
 }
 
 // WriteClient takes the next bytes that a stdio client sent.
@@ -78,8 +90,14 @@ func (s *Stream) Close(last []byte) (summary response.Summary, err error) {
 		return summary, s.err
 	}
 	s.err = errClosed
-	if summary, err = s.guard.Close(last); err != nil {
+	if err = s.bypass(last); err == nil {
+		summary, err = s.guard.Close(last)
+	}
+	if err != nil {
 		return summary, err
+	}
+	if s.shadow {
+		summary.Violations, summary.Failed = 0, 0
 	}
 	return summary, s.flush()
 }
@@ -93,7 +111,7 @@ func (s *Stream) Stop() {
 	if s.err = errClosed; s.timer != nil {
 		s.timer.Stop()
 	}
-	s.guard.Stop()
+	s.record.End(s.guard.Stop())
 }
 
 func (s *Stream) step(fed bool, act func() error) error {
@@ -108,7 +126,7 @@ func (s *Stream) step(fed bool, act func() error) error {
 		err = s.flush()
 	}
 	if err == nil {
-		err = s.out.Pause(fed, s.guard.Settling())
+		err = s.out.Pause(fed, !s.shadow && s.guard.Settling())
 	}
 	if s.err = err; err == nil {
 		s.arm()
@@ -139,37 +157,3 @@ func (s *Stream) tick() {
 	}()
 	_ = s.step(false, s.guard.Tick)
 }
-
-func (s *Stream) flush() error {
-	if s.gathered == nil {
-		return nil
-	}
-	buffer := s.gathered
-	err := s.out.Release(*buffer)
-	s.gathered, *buffer = nil, (*buffer)[:0]
-	gatherers.Put(buffer)
-	return err
-}
-
-// gatherer is the guard's sink. It joins small frames and cuts large ones.
-type gatherer Stream
-
-func (g *gatherer) Release(data []byte) (err error) {
-	if g.gathered != nil && len(*g.gathered)+len(data) > MaxRelease {
-		err = (*Stream)(g).flush()
-	}
-	for err == nil && len(data) > MaxRelease {
-		err, data = g.out.Release(data[:MaxRelease]), data[MaxRelease:]
-	}
-	if err == nil && len(data) > 0 {
-		if g.gathered == nil {
-			g.gathered = gatherers.Get().(*[]byte)
-		}
-		*g.gathered = append(*g.gathered, data...)
-	}
-	return err
-}
-
-func (g *gatherer) Violation(f *finding.Finding) error { return g.out.Violation(f) }
-
-func (g *gatherer) Note(f *finding.Finding) error { return g.out.Note(f) }

@@ -11,8 +11,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/exchange"
 	"github.com/mcpverdict/mcpverdict/service/finding"
 	"github.com/mcpverdict/mcpverdict/service/header"
-	"github.com/mcpverdict/mcpverdict/service/limits"
-	"github.com/mcpverdict/mcpverdict/service/request"
 	"github.com/mcpverdict/mcpverdict/service/response"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
@@ -30,7 +28,7 @@ func (releaser) Pause(_, _ bool) error            { return nil }
 // begin returns a stream on the test's fake clock that has been sent events.
 func begin(t *testing.T, events string, out releaser) *engine.Stream {
 	t.Helper()
-	judge := engine.New(&request.Rules{Limits: limits.Default()})
+	judge := engine.New(engine.Options{}, engine.NewProfile(engine.DefaultProfile))
 	stream := judge.Call(t.Context(), engine.DoorValidateStream, "").Guard(response.Start{
 		Exchange: exchange.Exchange{Pending: []exchange.Pending{{ID: "7"}}},
 		Headers:  []header.Field{{Name: header.ContentType, Value: header.EventStream}},

@@ -35,10 +35,15 @@ type Authorization struct {
 // traffic through when the call does.
 func (a *Authorization) Check(ctx context.Context, in *authv3.CheckRequest) (*authv3.CheckResponse, error) {
 	attributes := in.GetAttributes()
-	call := a.Engine.Call(ctx, engine.DoorExtAuthz, attributes.GetContextExtensions()[profileExtension])
-	decision := call.Judge(requestFrom(attributes.GetRequest().GetHttp()))
+	req := requestFrom(attributes.GetRequest().GetHttp())
+	req.Claims = claimsFrom(attributes.GetMetadataContext())
+	decision := a.Engine.Call(ctx, engine.DoorExtAuthz, attributes.GetContextExtensions()[profileExtension]).Judge(req)
 	defer decision.Release()
+	return CheckResponse(decision), nil
+}
 
+// CheckResponse returns a decision in ext_authz's form.
+func CheckResponse(decision *engine.Decision) *authv3.CheckResponse {
 	var out *authv3.CheckResponse
 	if decision.Mismatch != nil {
 		out = Deny(decision.Reply)
@@ -46,7 +51,7 @@ func (a *Authorization) Check(ctx context.Context, in *authv3.CheckRequest) (*au
 		out = allow(decision.Edits)
 	}
 	out.DynamicMetadata = routingMetadata(decision)
-	return out, nil
+	return out
 }
 
 func requestFrom(in *authv3.AttributeContext_HttpRequest) *request.Request {

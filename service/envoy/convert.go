@@ -53,6 +53,9 @@ func routingMetadata(decision *engine.Decision) *structpb.Struct {
 		add("reason", decision.Mismatch.Reason.String(), true)
 		return &structpb.Struct{Fields: fields}
 	}
+	if decision.Shadowed != nil {
+		add("shadowed", decision.Shadowed.Reason.String(), true)
+	}
 	common := &decision.Common
 	add("protocol_version", decision.Version, decision.Version != "")
 	add("method", common.Method, common.Method != "")

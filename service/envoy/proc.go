@@ -34,7 +34,7 @@ type Processor struct {
 // process is one HTTP exchange.
 type process struct {
 	stream extprocv3.ExternalProcessor_ProcessServer
-	call   engine.Call
+	call   *engine.Call
 	modes  *extprocv3.ProtocolConfiguration
 
 	phase   phase
@@ -75,9 +75,19 @@ func (s *Processor) Process(stream extprocv3.ExternalProcessor_ProcessServer) er
 		profile = names[len(names)-1]
 	}
 	p.call = s.Engine.Call(stream.Context(), engine.DoorExtProc, profile)
+	if cause := p.call.Open(); cause != nil {
+		// Envoy takes a reply only to a message.
+		if _, err := stream.Recv(); err != nil {
+			return status.Error(codes.Unavailable, cause.Message)
+		}
+		return p.refuse(cause)
+	}
+	defer p.call.Close()
 	for p.phase != over {
 		message, err := stream.Recv()
-		switch {
+		switch turned, isTurned := errors.AsType[*engine.TurnedAway](err); {
+		case isTurned && p.phase < responding:
+			return p.refuse(turned.Cause)
 		case errors.Is(err, io.EOF) && p.phase == answered:
 			return nil
 		case errors.Is(err, io.EOF):
@@ -109,7 +119,7 @@ func (p *process) handle(message *extprocv3.ProcessingRequest) error {
 	}
 	switch part := message.GetRequest().(type) {
 	case *extprocv3.ProcessingRequest_RequestHeaders:
-		return p.onRequestHeaders(part.RequestHeaders)
+		return p.onRequestHeaders(part.RequestHeaders, claimsFrom(message.GetMetadataContext()))
 	case *extprocv3.ProcessingRequest_RequestBody:
 		return p.onRequestBody(part.RequestBody)
 	case *extprocv3.ProcessingRequest_RequestTrailers:

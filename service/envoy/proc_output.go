@@ -2,6 +2,7 @@ package envoy
 
 import (
 	"strconv"
+	"sync/atomic"
 
 	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
@@ -23,7 +24,9 @@ type responseOutput struct {
 	// limit bounds pending, which a small compressed chunk could otherwise fill without end.
 	limit int
 	// owed counts the chunks that have had no reply.
-	owed          int
+	owed int
+	// closing means that the guard has had the last chunk.
+	closing       atomic.Bool
 	lastViolation finding.Reason
 }
 
@@ -32,10 +35,15 @@ type responseOutput struct {
 func outputLimit(frameLimit int) int { return 3*frameLimit + 8<<20 }
 
 func (o *responseOutput) Release(data []byte) error {
-	if o.mode == duplex && len(o.pending.Bytes())+len(data) > engine.MaxRelease {
+	// The last release of a response waits only to share a message with its end.
+	if o.mode == duplex {
 		if err := o.flush(false); err != nil {
 			return err
 		}
+		if !o.closing.Load() || !o.pending.Append(data) {
+			return sendDuplex(o.stream, responseBodyReply, data, false)
+		}
+		return nil
 	}
 	if len(o.pending.Bytes())+len(data) > o.limit || !o.pending.Append(data) {
 		return status.Error(codes.ResourceExhausted, "there is no room to hold the response for its reply")
@@ -52,7 +60,7 @@ func (*responseOutput) Note(*finding.Finding) error { return nil }
 
 func (o *responseOutput) Pause(fed, settling bool) error {
 	if o.mode == duplex {
-		return o.flush(false)
+		return nil
 	}
 	if fed {
 		o.owed++

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/policy"
 	"github.com/mcpverdict/mcpverdict/service/request"
 )
 
@@ -18,13 +19,13 @@ const (
 
 func (p *process) requestIsDuplex() bool { return p.modes.GetRequestBodyMode() == duplex }
 
-func (p *process) onRequestHeaders(in *extprocv3.HttpHeaders) error {
+func (p *process) onRequestHeaders(in *extprocv3.HttpHeaders, claims policy.Claims) error {
 	if p.phase != beforeRequest {
 		return outOfOrder("request_headers")
 	}
 	fields := fieldsFrom(in.GetHeaders())
 	p.phase = collecting
-	p.request = request.Request{Method: pseudo(fields, ":method"), Path: pseudo(fields, ":path"), Headers: fields, BodySetting: procBodySetting}
+	p.request = request.Request{Method: pseudo(fields, ":method"), Path: pseudo(fields, ":path"), Headers: fields, BodySetting: procBodySetting, Claims: claims}
 	switch {
 	case in.GetEndOfStream():
 		return p.judge(requestHeadersReply)
@@ -106,8 +107,9 @@ func (p *process) judge(reply replyForm) error {
 }
 
 // refuse ends an exchange that cannot be judged at all. No profile lets that through,
-// since in an unknown mode there is no knowing how.
+// since there is no knowing how in an unknown mode, and no room in an overload.
 func (p *process) refuse(cause *finding.Finding) error {
+	p.call.Report(cause)
 	p.phase = over
 	reply := immediateReply(cause.Reply(), cause.Reason)
 	// If the response's headers have left, the client sees only a reset, and the

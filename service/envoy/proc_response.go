@@ -68,6 +68,7 @@ func (p *process) onResponseBody(in *extprocv3.HttpBody) error {
 	if p.phase = answered; in.GetEndOfStream() {
 		p.phase = over
 	}
+	p.out.closing.Store(true)
 	if _, err := p.guard.Close(in.GetBody()); err != nil {
 		return err
 	}

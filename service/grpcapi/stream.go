@@ -39,10 +39,11 @@ func (s *Service) ValidateStream(stream pb.ValidationService_ValidateStreamServe
 }
 
 // Guard carries out a ValidateStream call from its open message on.
-func Guard(call engine.Call, open *pb.Open, stream Conversation) error {
-	if cause := call.Unavailable(); cause != nil {
+func Guard(call *engine.Call, open *pb.Open, stream Conversation) error {
+	if cause := call.OpenResponse(); cause != nil {
 		return status.Error(codes.Unavailable, cause.Message)
 	}
+	defer call.Close()
 	start, settle, err := startFrom(open, call.Limits())
 	if err != nil {
 		return err

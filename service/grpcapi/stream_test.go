@@ -23,8 +23,6 @@ import (
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/grpcapi"
-	"github.com/mcpverdict/mcpverdict/service/limits"
-	"github.com/mcpverdict/mcpverdict/service/request"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
@@ -51,7 +49,7 @@ type door struct {
 // withDoor runs test on a fake clock, and fails it if any goroutine is left over.
 func withDoor(t *testing.T, test func(*testing.T, *door)) {
 	synctest.Test(t, func(t *testing.T) {
-		judge := engine.New(&request.Rules{Limits: limits.Default()})
+		judge := engine.New(engine.Options{}, engine.NewProfile(engine.DefaultProfile))
 		d, listener := &door{t: t, budget: judge.Budget()}, bufconn.Listen(1<<16)
 		server := grpc.NewServer(grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 			d.calls.Add(1)

@@ -4,6 +4,8 @@ package grpcapi
 import (
 	"context"
 
+	"google.golang.org/protobuf/types/known/structpb"
+
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/request"
@@ -17,12 +19,16 @@ type Service struct {
 
 // Validate judges one HTTP request.
 func (s *Service) Validate(ctx context.Context, in *pb.ValidateRequest) (*pb.ValidateResponse, error) {
-	decision := s.Engine.Call(ctx, engine.DoorValidate, in.GetProfile()).Judge(&request.Request{
+	req := &request.Request{
 		Method:  in.GetHttpMethod(),
 		Path:    in.GetPath(),
 		Headers: fieldsFrom(in.GetHeaders()),
 		Body:    in.GetBody(),
-	})
+	}
+	if claims := in.GetClaims(); claims != nil {
+		req.Claims = func() (*structpb.Struct, error) { return claims, nil }
+	}
+	decision := s.Engine.Call(ctx, engine.DoorValidate, in.GetProfile()).Judge(req)
 	defer decision.Release()
 	return Response(decision), nil
 }
@@ -44,5 +50,8 @@ func Response(decision *engine.Decision) *pb.ValidateResponse {
 		Edits:           editsProto(decision.Edits),
 		Exchange:        exchangeProto(decision.Exchange, decision.Profile),
 	}}
+	if decision.Shadowed != nil {
+		out.GetVerdict().Shadowed = findingProto(decision.Shadowed)
+	}
 	return out
 }

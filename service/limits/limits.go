@@ -12,6 +12,9 @@ type Limits struct {
 	HeaderLines   int
 }
 
+// LargestRequestBody is the most that RequestBody may be.
+const LargestRequestBody = 256 << 20
+
 // Default returns the limits that apply unless a profile sets others.
 func Default() Limits {
 	return Limits{

@@ -2,6 +2,7 @@ package request
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/mcpverdict/mcpverdict/service/catalog"
 	"github.com/mcpverdict/mcpverdict/service/exchange"
@@ -113,10 +114,11 @@ func (j *Judge) checkEnvelopes() *finding.Finding {
 		j.noteVoid(&j.calls[i], jsonrpc.FieldParams)
 	}
 	j.settleEra()
+	allowed := j.rules.Batches == BatchesAlways || j.rules.Batches == BatchesLegacy && !j.modern
 	switch {
-	case j.scanner.Batch:
-		return j.checkBatch()
-	case j.modern && j.envelopes[0].Kind == jsonrpc.Response:
+	case j.scanner.Batch && !allowed:
+		return finding.New(finding.BatchNotAllowed, "Batches are not allowed here: send each message in its own POST.")
+	case j.modern && slices.ContainsFunc(j.envelopes, func(e jsonrpc.Envelope) bool { return e.Kind == jsonrpc.Response }):
 		return finding.New(finding.InvalidMessage, "From 2026-07-28 a client may not POST a response.")
 	}
 	return nil
@@ -133,13 +135,6 @@ func (j *Judge) settleEra() {
 			j.modern = !exchange.IsLegacy(version)
 		}
 	}
-}
-
-func (j *Judge) checkBatch() *finding.Finding {
-	if j.modern {
-		return finding.New(finding.BatchNotAllowed, "Batches are not allowed here: send each message in its own POST.")
-	}
-	return nil
 }
 
 func (j *Judge) noteVoid(c *call, field jsonrpc.Field) {

@@ -42,7 +42,7 @@ func (j *Judge) checkHTTPMethod() *finding.Finding {
 	case http.MethodPost:
 		return nil
 	case http.MethodGet, http.MethodDelete:
-		if j.modern {
+		if j.sessionless() {
 			return finding.New(finding.MethodNotAllowed, "%s is not allowed here: this endpoint has no sessions, and takes only POST.", j.httpMethod)
 		}
 	case http.MethodOptions, http.MethodHead:
@@ -60,8 +60,10 @@ func (j *Judge) checkHTTPMethod() *finding.Finding {
 	return j.checkVersionSize()
 }
 
+func (j *Judge) sessionless() bool { return j.modern || j.rules.Stateless }
+
 func (j *Judge) allowedMethods() string {
-	if j.modern {
+	if j.sessionless() {
 		return "POST"
 	}
 	return "GET, POST, DELETE"

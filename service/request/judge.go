@@ -7,6 +7,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/finding"
 	"github.com/mcpverdict/mcpverdict/service/header"
 	"github.com/mcpverdict/mcpverdict/service/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/policy"
 )
 
 // Judge applies the rules to one request at a time, and reuses its memory for the
@@ -28,6 +29,8 @@ type Judge struct {
 	calls     []call
 	arguments []argument
 	params    []Param
+
+	evaluation policy.Evaluation
 }
 
 // step returns nil to let the request go on.
@@ -48,9 +51,16 @@ var (
 		(*Judge).checkVersionHeader, // 7
 		(*Judge).checkMethodHeader,  // 7
 		(*Judge).checkNameHeader,    // 7
+		(*Judge).checkToolsLoaded,   // 7
 		(*Judge).checkParamHeaders,  // 7
 		(*Judge).checkIDSize,        // 7
 		(*Judge).checkMetaVersion,   // 8
+	}
+	// These see the edits, which are written before them.
+	profileSteps = [...]step{
+		(*Judge).checkVersionAccepted, // 9
+		(*Judge).checkOrigin,          // 10
+		(*Judge).checkPolicy,          // 10
 	}
 )
 
@@ -61,10 +71,13 @@ func (j *Judge) Decide(rules *Rules, request *Request) *Result {
 	if mismatch == nil && j.httpMethod == http.MethodPost {
 		mismatch = j.run(bodySteps[:])
 	}
+	if mismatch == nil {
+		j.writeEdits()
+		mismatch = j.run(profileSteps[:])
+	}
 	if mismatch != nil {
 		j.refuse(mismatch)
 	} else {
-		j.writeEdits()
 		j.writeExchange()
 	}
 	return &j.result

@@ -14,7 +14,7 @@ func (j *Judge) refuse(mismatch *finding.Finding) {
 	}
 	mismatch.For(j.soleID())
 	if len(j.scanner.Messages) == 1 {
-		addBodyValue(mismatch, &j.scanner.Messages[0], j.rules.Tools)
+		j.describe(mismatch, call{Message: &j.scanner.Messages[0]})
 	}
 	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, mismatch.Reply(), header.Edits{}
 	if mismatch.Reason == finding.MethodNotAllowed {
@@ -39,15 +39,20 @@ func (j *Judge) soleID() (id string) {
 	return id
 }
 
+// describe says which call was refused, even if no step had got as far as reading it.
+func (j *Judge) describe(mismatch *finding.Finding, c call) {
+	about := &j.result.Common
+	about.Method, _ = c.Get(jsonrpc.FieldMethod).Text()
+	c.findNameSource(about.Method)
+	about.Name, about.HasName = c.Get(c.source).Text()
+	if about.ID = mismatch.ID; mismatch.Pointer == "" {
+		addBodyValue(mismatch, c, about.Method, j.rules.Tools)
+	}
+}
+
 // addBodyValue sets what the body says beside a header that was refused before
 // the two were compared.
-func addBodyValue(mismatch *finding.Finding, message *jsonrpc.Message, tools *catalog.Catalog) {
-	if mismatch.Pointer != "" {
-		return
-	}
-	method, _ := message.Get(jsonrpc.FieldMethod).Text()
-	c := call{Message: message}
-	c.findNameSource(method)
+func addBodyValue(mismatch *finding.Finding, c call, method string, tools *catalog.Catalog) {
 	show := func(pointer string, value jsonrpc.Value) {
 		if text, isText := value.Text(); isText {
 			mismatch.At(pointer).WithValue(text)

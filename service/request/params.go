@@ -41,11 +41,13 @@ func (j *Judge) checkParamHeaders() *finding.Finding {
 	return j.findCommon()
 }
 
-// checkUnverified handles a header that no tool binds. A modern server checks it
-// for itself, so it is forwarded. No legacy server will, so there it is removed.
+// checkUnverified handles a header that no tool binds.
 func (j *Judge) checkUnverified(line line) *finding.Finding {
 	edits := &j.result.Edits
-	if !j.modern {
+	switch choice := j.rules.Unverified; {
+	case choice == UnverifiedDeny:
+		return aboutLine(line.name, finding.UnverifiedHeader, "belongs to no known tool, so it cannot be checked", line.value)
+	case choice == UnverifiedRemove, choice == UnverifiedAuto && !j.modern:
 		edits.Remove = append(edits.Remove, line.name)
 		j.note(aboutLine(line.name, finding.UnverifiedHeader, "belongs to no known tool, and is removed", line.value))
 		return nil

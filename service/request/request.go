@@ -10,6 +10,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/header"
 	"github.com/mcpverdict/mcpverdict/service/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/limits"
+	"github.com/mcpverdict/mcpverdict/service/policy"
 )
 
 // Request is an HTTP request as a gateway reported it.
@@ -24,6 +25,8 @@ type Request struct {
 	// BodySetting names the gateway's setting that passes the body on, for the
 	// refusal of a body that is cut or absent. It may be empty.
 	BodySetting string
+	// Claims may be nil.
+	Claims policy.Claims
 }
 
 // DeclaredSize returns the body's size by Content-Length, or zero. The gateway has
@@ -42,7 +45,41 @@ type Rules struct {
 	Limits limits.Limits
 	// Tools says which arguments are mirrored. Nil knows no tool.
 	Tools *catalog.Catalog
+	// ToolsPending means that there is to be a catalog, and it has not come yet.
+	ToolsPending bool
+	// Versions lists the protocol versions that are accepted. Nil accepts any.
+	Versions []string
+	// Stateless treats every request as one that has no session.
+	Stateless  bool
+	Batches    Batches
+	Unverified Unverified
+	// Origins lists the origins that are allowed, in lower case. Nil allows any.
+	Origins []string
+	Policy  []*policy.Rule
 }
+
+// Batches says when a batch may pass.
+type Batches uint8
+
+// The choices.
+const (
+	BatchesLegacy Batches = iota
+	BatchesNever
+	BatchesAlways
+)
+
+// Unverified says what becomes of an Mcp-Param-* that no tool binds.
+type Unverified uint8
+
+// The choices.
+const (
+	// UnverifiedAuto forwards it in a modern request, whose server checks it for
+	// itself, and removes it from a legacy one, where no server will.
+	UnverifiedAuto Unverified = iota
+	UnverifiedForward
+	UnverifiedRemove
+	UnverifiedDeny
+)
 
 // Result is a verdict or a mismatch. Its strings may point into the request.
 type Result struct {
@@ -54,9 +91,10 @@ type Result struct {
 	// Version is as the request declared it; empty when it declared none.
 	Version string
 	// Messages has one entry, one for each member of a batch, or none without a
-	// body. After a mismatch it holds as much as had been read, for logs alone.
+	// body. After a mismatch it holds as much as had been read.
 	Messages []Message
-	// Common holds the routing fields that are true of every message.
+	// Common holds the routing fields that are true of every message. After a mismatch
+	// it says which call was refused, as far as that can be read, for logs alone.
 	Common   Message
 	Edits    header.Edits
 	Exchange exchange.Exchange

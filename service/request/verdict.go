@@ -53,7 +53,7 @@ func (j *Judge) writeEdits() {
 	for _, param := range common.Params {
 		set(param.Header, header.Encode(param.Value))
 	}
-	if j.modern {
+	if j.sessionless() {
 		edits.Remove = append(edits.Remove, header.SessionID, header.LastEventID)
 		edits.Remove = append(edits.Remove, j.headers.disguisedSession...)
 	}

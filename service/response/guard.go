@@ -74,9 +74,6 @@ func New(rules *Rules, start Start, world Surroundings) *Guard {
 // Head says how to begin the response.
 func (g *Guard) Head() Head { return g.head }
 
-// Unread reports whether the body passes as it is, so that it need not be shown.
-func (g *Guard) Unread() bool { return g.framing == unread }
-
 // Condemned reports whether the headers alone settle the answer, whatever the body.
 func (g *Guard) Condemned() bool { return g.condemned != nil }
 
@@ -141,13 +138,14 @@ func (g *Guard) Close(last []byte) (Summary, error) {
 	return g.summary, g.err
 }
 
-// Stop gives back all that the guard holds, and lets nothing more out.
-func (g *Guard) Stop() {
+// Stop gives back all that the guard holds, lets nothing more out, and returns the totals.
+func (g *Guard) Stop() Summary {
 	if g.inflater != nil {
 		g.inflater.stop()
 	}
 	g.give(g.held)
 	*g = Guard{summary: g.summary, err: errStopped}
+	return g.summary
 }
 
 // finish completes the client's response.

@@ -13,8 +13,6 @@ import (
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/grpcapi"
-	"github.com/mcpverdict/mcpverdict/service/limits"
-	"github.com/mcpverdict/mcpverdict/service/request"
 )
 
 // withService runs a snippet against the service on a free loopback port.
@@ -27,7 +25,7 @@ func withService(snippet func(ctx context.Context, client pb.ValidationServiceCl
 	}
 	server := grpc.NewServer()
 	defer server.Stop()
-	pb.RegisterValidationServiceServer(server, &grpcapi.Service{Engine: engine.New(&request.Rules{Limits: limits.Default()})})
+	pb.RegisterValidationServiceServer(server, &grpcapi.Service{Engine: engine.New(engine.Options{}, engine.NewProfile(engine.DefaultProfile))})
 	go func() { _ = server.Serve(listener) }() // a failure shows in the snippet's call
 	connection, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {

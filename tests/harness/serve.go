@@ -25,7 +25,7 @@ type Server struct {
 // free ports unless args has --listen or --http-listen.
 func Serve(t testing.TB, args ...string) *Server {
 	t.Helper()
-	arguments := append([]string{"serve"}, args...)
+	arguments := append([]string{"serve", "--drain-delay=0s"}, args...) // a later flag wins
 	for _, flag := range []string{"--listen", "--http-listen"} {
 		if !slices.ContainsFunc(args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }) {
 			arguments = append(arguments, flag, "127.0.0.1:0")

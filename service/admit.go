@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/limits"
+)
+
+// Left alone, grpc-go reads a whole message before any of our code runs, so a flood
+// of large ones would fill memory whatever the budget said. This file reads each
+// message's length first, and its bytes only if the budget has room for them.
+
+const (
+	// maxMessage has room for the largest body that a profile may allow, and its headers.
+	maxMessage = limits.LargestRequestBody + 8<<20
+	// streamWindow is how much of a call gRPC takes in before it is asked for. A chunk
+	// of that size is in memory already, so a stream under way is not ended for one.
+	streamWindow = 64 << 10
+)
+
+// wireStream is the transport's stream, which grpc-go hands out under a narrower interface.
+type wireStream interface {
+	ReadMessageHeader([]byte) error
+	Read(size int) (mem.BufferSlice, error)
+}
+
+// inbox reads the messages of one call. Each is on loan from the budget until the next.
+type inbox struct {
+	wire   wireStream
+	budget *engine.Budget
+	loan   int
+	prefix [5]byte
+}
+
+func newInbox(ctx context.Context, budget *engine.Budget) inbox {
+	return inbox{wire: grpc.ServerTransportStreamFromContext(ctx).(wireStream), budget: budget}
+}
+
+func (in *inbox) free() {
+	in.budget.Give(in.loan)
+	in.loan = 0
+}
+
+// receive returns an *engine.TurnedAway for a message that is over free bytes and
+// that there is no room for. Nothing more can be read after that.
+func (in *inbox) receive(into any, free int) error {
+	in.free()
+	if err := in.wire.ReadMessageHeader(in.prefix[:]); errors.Is(err, io.EOF) {
+		return err
+	} else if err != nil {
+		return brokenOff(err)
+	}
+	size := int(binary.BigEndian.Uint32(in.prefix[1:]))
+	switch {
+	case in.prefix[0] != 0:
+		return status.Error(codes.Unimplemented, "compressed gRPC messages are not accepted")
+	case size > maxMessage:
+		return &engine.TurnedAway{Cause: finding.Over("The gRPC message's size in bytes", size, maxMessage)}
+	case size <= free:
+	case in.budget.Take(2 * size): // as it came, and decoded
+		in.loan = 2 * size
+	default:
+		return &engine.TurnedAway{Cause: engine.Overloaded()}
+	}
+	pieces, err := in.wire.Read(size)
+	if err != nil {
+		return brokenOff(err)
+	}
+	whole := pieces.MaterializeToBuffer(mem.DefaultBufferPool())
+	pieces.Free()
+	defer whole.Free()
+	if err := proto.Unmarshal(whole.ReadOnlyData(), into.(proto.Message)); err != nil {
+		return &engine.TurnedAway{Cause: finding.New(finding.Unavailable, "The gateway's message cannot be decoded: %s.", finding.Quote(err.Error()))}
+	}
+	return nil
+}
+
+// brokenOff is never io.EOF, which would read as an orderly end.
+func brokenOff(err error) error {
+	if _, isStatus := status.FromError(err); isStatus {
+		return err
+	}
+	return status.Errorf(codes.Canceled, "the call broke off: %v", err)
+}
+
+// admitted returns a service whose messages are read through an inbox. refusal
+// answers a unary call that was turned away.
+func admitted(description grpc.ServiceDesc, judge *engine.Engine, door, streamDoor engine.Door, refusal func(*engine.Decision) any) *grpc.ServiceDesc {
+	description.Methods, description.Streams = slices.Clone(description.Methods), slices.Clone(description.Streams)
+	for i, method := range description.Methods {
+		description.Methods[i].Handler = func(server any, ctx context.Context, _ func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
+			in := newInbox(ctx, judge.Budget())
+			defer in.free()
+			out, err := method.Handler(server, ctx, func(into any) error { return in.receive(into, 0) }, interceptor)
+			if turned, is := errors.AsType[*engine.TurnedAway](err); is {
+				decision := judge.Unread(ctx, door, turned.Cause)
+				defer decision.Release()
+				return refusal(decision), nil
+			}
+			return out, err
+		}
+	}
+	for i, stream := range description.Streams {
+		description.Streams[i].Handler = func(server any, call grpc.ServerStream) error {
+			wrapped := &admittedStream{call, newInbox(call.Context(), judge.Budget())}
+			defer wrapped.inbox.free()
+			err := stream.Handler(server, wrapped)
+			if turned, is := errors.AsType[*engine.TurnedAway](err); is {
+				judge.Unread(call.Context(), streamDoor, turned.Cause).Release()
+				return status.Error(codes.Unavailable, turned.Cause.Message)
+			}
+			return err
+		}
+	}
+	return &description
+}
+
+type admittedStream struct {
+	grpc.ServerStream
+	inbox inbox
+}
+
+func (s *admittedStream) RecvMsg(into any) error { return s.inbox.receive(into, streamWindow) }

@@ -1,0 +1,166 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// node is a YAML value with its aliases and merges resolved. A scalar keeps the text
+// that was written, so that a date or a number is never reinterpreted.
+type node struct {
+	kind kind
+	line int
+	text string
+	// block is true of a scalar written with |, whose lines are the file's.
+	block    bool
+	anchored bool
+	items    []*node
+	pairs    []pair
+}
+
+type kind uint8
+
+const (
+	null kind = iota
+	scalar
+	sequence
+	mapping
+)
+
+type pair struct{ key, value *node }
+
+// lineError is a fault at a line of the file.
+type lineError struct {
+	line int
+	text string
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.text) }
+
+func (n *node) fail(format string, arguments ...any) error {
+	return &lineError{n.line, fmt.Sprintf(format, arguments...)}
+}
+
+func parseYAML(data []byte) (*node, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return nil, err
+	}
+	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(text, "\r\n", "\n")), 0)
+	// The library's own message quotes the lines around the fault, secrets and all.
+	if syntax, found := errors.AsType[yaml.Error](err); found {
+		return nil, &lineError{syntax.GetToken().Position.Line, syntax.GetMessage()}
+	} else if err != nil {
+		return nil, err
+	}
+	root := &node{line: 1}
+	for _, document := range file.Docs {
+		next, err := anchors{}.resolve(document.Body)
+		switch {
+		case err != nil:
+			return nil, err
+		case next.kind != null && root.kind != null:
+			return nil, next.fail("a second YAML document begins here; put every profile in one")
+		case next.kind != null:
+			root = next
+		}
+	}
+	return root, nil
+}
+
+type anchors map[string]*node
+
+func (a anchors) resolve(in ast.Node) (*node, error) {
+	if in == nil {
+		return &node{}, nil
+	}
+	out := &node{kind: scalar, line: in.GetToken().Position.Line, text: in.GetToken().Value}
+	switch in := in.(type) {
+	case *ast.NullNode, *ast.CommentGroupNode, *ast.DirectiveNode:
+		out.kind = null
+	case *ast.LiteralNode:
+		out.text, out.block = in.Value.Value, strings.HasPrefix(in.Start.Value, "|")
+		out.line++
+	case *ast.AnchorNode:
+		value, err := a.resolve(in.Value)
+		if err == nil {
+			value.anchored, a[in.Name.GetToken().Value] = true, value
+		}
+		return value, err
+	case *ast.AliasNode:
+		if value, defined := a[in.Value.GetToken().Value]; defined {
+			return value, nil
+		}
+		return nil, out.fail("the alias *%s has no anchor before it; if it is text, put it in quotes", in.Value.GetToken().Value)
+	case *ast.TagNode:
+		// Read as YAML, "deny: ! has(x)" would lose its negation.
+		return nil, out.fail("YAML reads a leading ! as a tag; put the value in quotes")
+	case *ast.SequenceNode:
+		out.kind = sequence
+		for _, value := range in.Values {
+			item, err := a.resolve(value)
+			if err != nil {
+				return nil, err
+			}
+			out.items = append(out.items, item)
+		}
+	case *ast.MappingValueNode:
+		return out, a.resolvePairs(out, []*ast.MappingValueNode{in})
+	case *ast.MappingNode:
+		return out, a.resolvePairs(out, in.Values)
+	}
+	return out, nil
+}
+
+func (a anchors) resolvePairs(out *node, entries []*ast.MappingValueNode) error {
+	var merged []*node
+	out.kind = mapping
+	for _, entry := range entries {
+		key, err := a.resolve(entry.Key)
+		if err != nil {
+			return err
+		}
+		value, err := a.resolve(entry.Value)
+		switch {
+		case err != nil:
+			return err
+		case entry.Key.IsMergeKey():
+			merged = append(merged, value.list()...)
+		case out.has(key.text):
+			return key.fail("the key %q is given twice", key.text)
+		default:
+			out.pairs = append(out.pairs, pair{key, value})
+		}
+	}
+	for _, source := range merged {
+		if source.kind != mapping {
+			return source.fail("only a mapping can be merged with <<")
+		}
+		for _, inherited := range source.pairs {
+			if !out.has(inherited.key.text) {
+				out.pairs = append(out.pairs, inherited)
+			}
+		}
+	}
+	return nil
+}
+
+func (n *node) has(key string) bool {
+	return slices.ContainsFunc(n.pairs, func(p pair) bool { return p.key.text == key })
+}
+
+// list takes a lone value for a list of one.
+func (n *node) list() []*node {
+	if n.kind == sequence {
+		return n.items
+	}
+	return []*node{n}
+}

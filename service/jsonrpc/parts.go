@@ -1,0 +1,66 @@
+package jsonrpc
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Parts yields the members of an object, or the elements of an array with no names.
+// It decodes only the names.
+func (v Value) Parts() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		text := string(v)
+		for c, i := peek(text, 1); c != '}' && c != ']' && c != 0; {
+			var name string
+			if v.IsObject() {
+				end, _ := skipString(text, i+1)
+				name = Value(text[i:end]).LooseText()
+				_, colon := peek(text, end)
+				_, i = peek(text, colon+1)
+			}
+			end := skipValue(text, i)
+			if !yield(name, Value(text[i:end])) {
+				return
+			}
+			if c, i = peek(text, end); c == ',' {
+				c, i = peek(text, i+1)
+			}
+		}
+	}
+}
+
+// skipValue is for well-formed text, inside a container.
+func skipValue(text string, i int) (end int) {
+	switch text[i] {
+	case '"':
+		end, _ = skipString(text, i+1)
+		return end
+	case '{', '[':
+		return skipContainer(text, i)
+	default:
+		return i + strings.IndexAny(text[i:], ",]} \t\r\n")
+	}
+}
+
+// LooseText is Text with U+FFFD in place of an unpaired surrogate.
+func (v Value) LooseText() string {
+	if text, ok := v.Text(); ok {
+		return text
+	}
+	decoded, _ := jsontext.AppendUnquote(nil, string(v))
+	return string(decoded)
+}
+
+// Fold returns one text for a name and all of its look-alikes.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		least := r
+		for next := unicode.SimpleFold(r); next != r; next = unicode.SimpleFold(next) {
+			least = min(least, next)
+		}
+		return least
+	}, strings.TrimRight(name, "\x00"))
+}

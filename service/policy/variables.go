@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+	"google.golang.org/protobuf/types/known/structpb"
+)
+
+// variables is an Evaluation as CEL sees it.
+type variables Evaluation
+
+func (*variables) Parent() interpreter.Activation { return nil }
+
+func (v *variables) ResolveName(name string) (any, bool) {
+	e := (*Evaluation)(v)
+	switch name {
+	case "method":
+		return once(&e.method, func() ref.Val { return types.String(e.call.Method) }), true
+	case "name":
+		return once(&e.name, func() ref.Val { return types.String(e.call.Name) }), true
+	case "arguments":
+		return once(&e.arguments, e.readArguments), true
+	case "protocol_version":
+		return types.String(e.call.Version), true
+	case "http_method":
+		return types.String(e.request.HTTPMethod), true
+	case "path":
+		// With its query, a client could make any path unequal to the one in a rule.
+		path, _, _ := strings.Cut(e.request.Path, "?")
+		return types.String(path), true
+	case "headers":
+		return once(&e.headers, e.readHeaders), true
+	case "claims":
+		return once(&e.claims, e.readClaims), true
+	}
+	return nil, false
+}
+
+func once(slot *any, read func() ref.Val) any {
+	if *slot == nil {
+		*slot = read()
+	}
+	return *slot
+}
+
+func (e *Evaluation) readClaims() ref.Val {
+	var claims *structpb.Struct
+	if e.request.Claims != nil {
+		var err error
+		if claims, err = e.request.Claims(); err != nil {
+			return e.fail(err.Error())
+		}
+	}
+	if claims == nil {
+		claims = &structpb.Struct{}
+	}
+	return types.DefaultTypeAdapter.NativeToValue(claims)
+}
+
+func (e *Evaluation) fail(cause string) ref.Val {
+	if e.fault == "" {
+		e.fault = cause
+	}
+	return types.NewErrFromString(cause)
+}

@@ -1,0 +1,62 @@
+package service
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/mcpverdict/mcpverdict/service/catalog"
+	"github.com/mcpverdict/mcpverdict/service/config"
+	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/live"
+	"github.com/mcpverdict/mcpverdict/service/observe"
+)
+
+// profiles gives the engine what the configuration says, and runs the live catalogs.
+type profiles struct {
+	ctx      context.Context
+	source   config.Source
+	engine   *engine.Engine
+	observer *observe.Observer
+	sources  map[string]*live.Source
+}
+
+func (p *profiles) load(read func(string) ([]byte, error)) error {
+	loaded, err := p.source.Load(read)
+	if err != nil {
+		return err
+	}
+	next, sources := make([]engine.Profile, len(loaded)), map[string]*live.Source{}
+	for i, profile := range loaded {
+		if next[i] = profile.Profile; profile.Endpoint != nil {
+			sources[profile.Name] = p.sourceFor(profile)
+			next[i].Live = sources[profile.Name]
+		}
+	}
+	p.engine.SetProfiles(next)
+	for name, earlier := range p.sources {
+		if sources[name] != earlier {
+			earlier.Stop()
+		}
+		if sources[name] == nil {
+			p.observer.Metrics.ForgetCatalog(name)
+		}
+	}
+	p.sources = sources
+	return nil
+}
+
+// sourceFor keeps the catalog of a server that stays the same, or each reload would
+// turn tool calls away until the next fetch.
+func (p *profiles) sourceFor(profile config.Profile) *live.Source {
+	var initial *catalog.Catalog
+	if earlier := p.sources[profile.Name]; earlier != nil && earlier.Endpoint.URL == profile.Endpoint.URL {
+		if reflect.DeepEqual(earlier.Endpoint, profile.Endpoint) {
+			earlier.Nudge()
+			return earlier
+		}
+		initial = earlier.Catalog()
+	}
+	return live.Start(p.ctx, profile.Endpoint, initial, p.observer.Log.With("profile", profile.Name), func(tools *catalog.Catalog, err error) {
+		p.observer.Metrics.Refreshed(profile.Name, tools, err)
+	})
+}

@@ -1,0 +1,76 @@
+// Package reload loads a set of files again when one of them changes.
+package reload
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"time"
+)
+
+// interval is how often the files are looked at. Asking for each file by its name
+// sees a swapped symlink at any depth, and works on any file system.
+const interval = 200 * time.Millisecond
+
+// Unit is something that is made from files, all or nothing.
+type Unit struct {
+	// Load reads every file through read. It must change nothing if it fails.
+	Load func(read func(path string) ([]byte, error)) error
+	// loaded has each file as it was just before the last Load read it; nil if absent.
+	loaded map[string]fs.FileInfo
+}
+
+// Reload loads the unit, and notes which files to watch. After a failure those of
+// the last attempt stay watched too.
+func (u *Unit) Reload() error {
+	earlier, seen := u.look(), map[string]fs.FileInfo{}
+	err := u.Load(func(path string) ([]byte, error) {
+		if _, again := seen[path]; !again {
+			seen[path], _ = os.Stat(path)
+		}
+		return os.ReadFile(path)
+	})
+	if u.loaded = seen; err != nil {
+		maps.Copy(earlier, seen)
+		u.loaded = earlier
+	}
+	return err
+}
+
+// Watch reloads on each signal and each change, and reports how it went, until ctx
+// ends. It waits for a file to stay the same for one interval, as it may be half written.
+func (u *Unit) Watch(ctx context.Context, signals <-chan os.Signal, report func(error)) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for last := u.loaded; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			report(u.Reload())
+		case <-ticker.C:
+			now := u.look()
+			if !maps.EqualFunc(now, u.loaded, same) && maps.EqualFunc(now, last, same) {
+				report(u.Reload())
+			}
+			last = now
+		}
+	}
+}
+
+func (u *Unit) look() map[string]fs.FileInfo {
+	now := make(map[string]fs.FileInfo, len(u.loaded))
+	for path := range u.loaded {
+		now[path], _ = os.Stat(path)
+	}
+	return now
+}
+
+// same takes a pipe, which can be read only once, never to change.
+func same(a, b fs.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return a.Mode() == b.Mode() && (!a.Mode().IsRegular() || os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()))
+}
