@@ -42,16 +42,8 @@ func (p *process) onResponseHeaders(in *extprocv3.HttpHeaders) error {
 	}
 
 	p.out.mode = p.modes.GetResponseBodyMode()
-	if err := p.stream.Send(reply); err != nil || p.out.mode != duplex {
-		return err
-	}
-	// Envoy before 1.40 may hold the headers until the first body reply, which on an
-	// idle event stream is long in coming. Other responses get no such reply: Envoy
-	// takes it for a fault if trailers follow the headers with no body between.
-	if mediaType, _ := header.MediaType(fields); mediaType == header.EventStream {
-		return p.stream.Send(responseBodyReply(duplexChunk(nil, false)))
-	}
-	return nil
+	// No body reply may follow until a chunk has come: Envoy takes it for a fault.
+	return p.stream.Send(reply)
 }
 
 func (p *process) onResponseBody(in *extprocv3.HttpBody) error {

@@ -34,9 +34,18 @@ func TestProgressArrivesBeforeTheServerSendsItsResult(t *testing.T) {
 	}
 }
 
-func TestIdleStreamsGetTheirHeaders(t *testing.T) {
+func TestIdleStreamsGetTheirHeadersAndStayOpen(t *testing.T) {
 	t.Parallel()
-	g := startGateway(t, extProc, leftOpen(), nil)
+	notice, speak := event(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`), make(chan bool, 1)
+	g := startGateway(t, extProc, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answer(eventsType)(w, r)
+		w.(http.Flusher).Flush()
+		select {
+		case <-speak:
+			answer(eventsType, notice)(w, r)
+		case <-r.Context().Done():
+		}
+	}), nil)
 	for name, request := range map[string]harness.Request{
 		"GET": {Method: http.MethodGet, Headers: []string{"MCP-Protocol-Version: " + legacy}},
 		"subscriptions/listen": {
@@ -50,6 +59,10 @@ func TestIdleStreamsGetTheirHeaders(t *testing.T) {
 				t.Errorf("got %s", response.Status)
 			}
 			wantHeader(t, response.Header, "Content-Type", eventsType)
+			speak <- true
+			if body, err := io.ReadAll(response.Body); string(body) != notice || err != nil {
+				t.Errorf("the stream then brought %q and %v", body, err)
+			}
 		})
 	}
 }
