@@ -20,24 +20,37 @@ type profileFlags struct {
 func (f profileFlags) source() config.Source { return config.Source{Config: f.Config, Tools: f.Tools} }
 
 // engineFor returns an engine with one profile, whose live catalog is fetched once.
+// Secrets are needed only for that fetch.
 func (f profileFlags) engineFor(name string) (*engine.Engine, error) {
-	profiles, err := f.source().Load(os.ReadFile)
+	source := f.source()
+	source.SkipSecrets = true
+	profile, err := loadProfile(source, name)
+	if err == nil && profile.Endpoint != nil {
+		profile, err = loadProfile(f.source(), name)
+	}
 	if err != nil {
 		return nil, err
 	}
+	if profile.Endpoint != nil {
+		if profile.Request.Tools, err = profile.Endpoint.Fetch(context.Background(), slog.Default()); err != nil {
+			return nil, fmt.Errorf("fetching the tools of the profile %q: %w", name, err)
+		}
+	}
+	return engine.New(engine.Options{}, profile.Profile), nil
+}
+
+func loadProfile(source config.Source, name string) (config.Profile, error) {
+	profiles, err := source.Load(os.ReadFile)
+	if err != nil {
+		return config.Profile{}, err
+	}
 	var names []string
 	for _, profile := range profiles {
-		if names = append(names, profile.Name); profile.Name != name {
-			continue
+		if names = append(names, profile.Name); profile.Name == name {
+			return profile, nil
 		}
-		if profile.Endpoint != nil {
-			if profile.Request.Tools, err = profile.Endpoint.Fetch(context.Background(), slog.Default()); err != nil {
-				return nil, fmt.Errorf("fetching the tools of the profile %q: %w", name, err)
-			}
-		}
-		return engine.New(engine.Options{}, profile.Profile), nil
 	}
-	return nil, fmt.Errorf("there is no profile %q; --profile may be one of %q", name, names)
+	return config.Profile{}, fmt.Errorf("there is no profile %q; --profile may be one of %q", name, names)
 }
 
 type configCommand struct {

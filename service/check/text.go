@@ -30,6 +30,9 @@ func (r report) writeText(out io.Writer) error {
 		text.line("  %s", Printable(mismatch.GetFinding().GetMessage()))
 		text.sides(mismatch.GetFinding())
 		text.line("  reply: %s", escapeUnprintable(strings.TrimSpace(string(mismatch.GetReply().GetBody()))))
+	} else if shadowed := r.answer.GetVerdict().GetShadowed(); shadowed != nil {
+		text.line("%s: PASS in shadow mode, would be REFUSED %s", place, reason(shadowed))
+		text.sides(shadowed)
 	} else {
 		text.line("%s: PASS", place)
 		text.verdict(r.answer.GetVerdict())

@@ -89,7 +89,7 @@ func (l *loader) beside(path string) string {
 
 func (l *loader) readRoot(root *node) error {
 	// As in Compose files, an x- key may hold a block for others to merge.
-	root.pairs = slices.DeleteFunc(root.pairs, func(p pair) bool { return p.value.anchored && strings.HasPrefix(p.key.text, "x-") })
+	root.pairs = slices.DeleteFunc(root.pairs, func(p pair) bool { return p.value.hasAnchor() && strings.HasPrefix(p.key.text, "x-") })
 	if err := (keys{"profiles": l.readProfiles}).read(root); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 )
@@ -77,10 +78,12 @@ func duration(into *time.Duration, least, most time.Duration) setter {
 func amount(into *int, most uint64) setter {
 	return func(n *node) error {
 		// The library drops commas, which would make 1,5MiB fifteen.
+		// It also drops fractions, which would make 1.000 one.
+		fraction := strings.Contains(n.text, ".") && !strings.ContainsFunc(n.text, unicode.IsLetter)
 		value, err := humanize.ParseBytes(strings.ReplaceAll(n.text, "_", ""))
 		switch {
-		case err != nil || n.kind != scalar || strings.Contains(n.text, ","):
-			return n.fail("%q is not a plain number or a size such as 4MiB", n.text)
+		case err != nil || n.kind != scalar || fraction || strings.Contains(n.text, ","):
+			return n.fail("%q is not a plain whole number or a size such as 4MiB", n.text)
 		case value < 1 || value > most:
 			return n.fail("%s is not between 1 and %d", n.text, most)
 		}

@@ -49,6 +49,8 @@ func (n *node) fail(format string, arguments ...any) error {
 	return &lineError{n.line, fmt.Sprintf(format, arguments...)}
 }
 
+const syntaxAdvice = `; check the indentation, and put a value in single quotes if it begins with punctuation or holds ": "`
+
 func parseYAML(data []byte) (*node, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	if err != nil {
@@ -57,7 +59,7 @@ func parseYAML(data []byte) (*node, error) {
 	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(text, "\r\n", "\n")), 0)
 	// The library's own message quotes the lines around the fault, secrets and all.
 	if syntax, found := errors.AsType[yaml.Error](err); found {
-		return nil, &lineError{syntax.GetToken().Position.Line, syntax.GetMessage()}
+		return nil, &lineError{syntax.GetToken().Position.Line, syntax.GetMessage() + syntaxAdvice}
 	} else if err != nil {
 		return nil, err
 	}
@@ -155,6 +157,11 @@ func (a anchors) resolvePairs(out *node, entries []*ast.MappingValueNode) error 
 
 func (n *node) has(key string) bool {
 	return slices.ContainsFunc(n.pairs, func(p pair) bool { return p.key.text == key })
+}
+
+func (n *node) hasAnchor() bool {
+	return n.anchored || slices.ContainsFunc(n.items, (*node).hasAnchor) ||
+		slices.ContainsFunc(n.pairs, func(p pair) bool { return p.value.hasAnchor() })
 }
 
 // list takes a lone value for a list of one.

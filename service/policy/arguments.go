@@ -18,6 +18,8 @@ const (
 	maxPasses, freeText = 32, 4 << 20
 	// smallObject is the most members for which a search beats an index.
 	smallObject = 16
+	// longName is the most bytes in a name that a search may go over each time.
+	longName = 64
 )
 
 // decoder counts what decoding has cost.
@@ -41,11 +43,12 @@ func (e *Evaluation) decode(value jsonrpc.Value) ref.Val {
 	case value.IsNumber():
 		return number(value)
 	case value.IsObject():
-		o := &object{evaluation: e}
+		o := &object{evaluation: e, bytes: len(value)}
 		for name, part := range value.Parts() {
 			if e.parts++; e.parts > maxParts {
 				return e.tooCostly()
 			}
+			o.longNames = o.longNames || len(name) > longName
 			o.members = append(o.members, member{name: name, text: part})
 		}
 		return lazyMap{o}
@@ -107,6 +110,8 @@ func (a *adapter) NativeToValue(native any) ref.Val {
 type object struct {
 	evaluation *Evaluation
 	members    []member
+	bytes      int
+	longNames  bool
 	// index has the members by folded name, in a large object.
 	index map[string][]*member
 }
@@ -114,6 +119,11 @@ type object struct {
 func (o *object) size() int { return len(o.members) }
 
 func (o *object) find(key string) ref.Val {
+	if e := o.evaluation; len(key) > longName {
+		if e.text += len(key); e.text > e.allowance+freeText {
+			return e.tooCostly()
+		}
+	}
 	var exact, twin *member
 	consider := func(m *member) {
 		if m.name == key {
@@ -122,7 +132,7 @@ func (o *object) find(key string) ref.Val {
 			twin = m
 		}
 	}
-	if len(o.members) <= smallObject {
+	if len(o.members) <= smallObject && !o.longNames {
 		for i := range o.members {
 			if m := &o.members[i]; jsonrpc.LooksLike(m.name, key) || jsonrpc.LooksLike(key, m.name) {
 				consider(m)
@@ -172,5 +182,9 @@ func (o *object) keys() []string {
 }
 
 func (o *object) lookAlike(name string) ref.Val {
+	if !o.evaluation.rule.folded[jsonrpc.Fold(name)] {
+		// The key was computed, so the name may spell an argument's value.
+		return o.evaluation.fail("an argument that it reads has a look-alike")
+	}
 	return o.evaluation.fail("the argument " + finding.Quote(name) + " is a look-alike of one that it reads")
 }

@@ -75,7 +75,7 @@ func (r *Rule) Compile(expression string) error {
 	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(r.survey))
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	if r.metered {
-		options = append(options, cel.CostLimit(costLimit))
+		options = append(options, cel.CostLimit(costLimit), cel.CostTracking(prices{}))
 	}
 	r.program, err = env.Program(checked, options...)
 	return err

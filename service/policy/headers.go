@@ -69,8 +69,12 @@ func (t *headerTable) find(key string) ref.Val {
 
 func (t *headerTable) keys() []string {
 	names := slices.Sorted(maps.Keys(t.lines))
+	words := t.evaluation.rule.words
 	for i, key := range names {
-		names[i] = t.lines[key].Name
+		// This covers a rule that looks for a name in a loop.
+		if names[i] = t.lines[key].Name; words[key] && !words[names[i]] {
+			t.find(key)
+		}
 	}
 	return names
 }

@@ -1,0 +1,37 @@
+# Every key, each of which is optional. See docs/config.md.
+profiles:
+  default: {}
+
+  payments: &payments
+    mode: enforce
+    versions: [2026-07-28]
+    stateless: true
+    batches: never
+    unverified_params: deny
+    allowed_origins: [https://app.example]
+    settle: 250ms
+    limits:
+      request_body: 4MiB
+      response_frame: 8MiB
+      nesting: 64
+      batch: 20
+      id: 128
+      routing_value: 2KiB
+      header_lines: 200
+    tools: {file: ../tools.json}
+    rules:
+      - name: purge-needs-admin
+        deny: method == "tools/call" && name == "purge" && !("admin" in claims.roles)
+        message: Only an admin may purge.
+      - name: one-endpoint
+        allow: path == "/mcp"
+
+  # The same rules, reporting only, with the catalog read from the server.
+  payments-trial:
+    <<: *payments
+    mode: shadow
+    tools:
+      url: http://127.0.0.1:8080/mcp
+      headers:
+        Authorization: Bearer ${MCP_TOKEN}
+      refresh: 1m
