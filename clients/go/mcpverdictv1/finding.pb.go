@@ -41,7 +41,7 @@ const (
 	// merge another header's name with it (400, -32020).
 	Reason_REASON_INVALID_HEADER Reason = 5
 	// No known tool binds this Mcp-Param-* header, so it was not compared with the
-	// body. A note by default.
+	// body. A note, unless the profile has unverified_params: deny (400, -32020).
 	Reason_REASON_UNVERIFIED_HEADER Reason = 6
 	// A mirrored argument is not a string, a boolean or an integer within
 	// ±(2^53-1) (400, -32020).

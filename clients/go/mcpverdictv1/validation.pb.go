@@ -219,6 +219,7 @@ type ValidateRequest struct {
 	// The whole body, unchanged.
 	Body []byte `protobuf:"bytes,5,opt,name=body,proto3" json:"body,omitempty"`
 	// Facts about the caller that the gateway has verified, such as JWT claims.
+	// The profile's rules see them as `claims`.
 	Claims        *structpb.Struct `protobuf:"bytes,6,opt,name=claims,proto3" json:"claims,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1155,7 +1156,8 @@ type ValidateStreamResponse_Release struct {
 }
 
 type ValidateStreamResponse_Violation struct {
-	// A broken rule. The released bytes already allow for it.
+	// A broken rule. The released bytes already allow for it. In shadow mode it
+	// comes as a note instead.
 	Violation *Finding `protobuf:"bytes,3,opt,name=violation,proto3,oneof"`
 }
 
