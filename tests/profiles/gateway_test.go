@@ -92,7 +92,7 @@ func (g gateway) expect(t *testing.T, request harness.Request, status int, text 
 	response := harness.Send(t, g.Address, request)
 	received := g.upstream.Take()
 	if response.Status != status || !strings.Contains(response.Body, text) || (len(received) == 1) != (status == passed) {
-		t.Fatalf("%+.200v: got %+v and the server saw %d requests; want %d and %q", request, response, len(received), status, text)
+		t.Fatalf("got %+v and the server saw %d requests; want %d and %q for %+.200v", response, len(received), status, text, request)
 	}
 	return response, received
 }
