@@ -34,10 +34,8 @@ func (p *profiles) load(read func(string) ([]byte, error)) error {
 	}
 	p.engine.SetProfiles(next)
 	for name, earlier := range p.sources {
-		if sources[name] != earlier {
-			earlier.Stop()
-		}
 		if sources[name] == nil {
+			earlier.Stop()
 			p.observer.Metrics.ForgetCatalog(name)
 		}
 	}
@@ -49,12 +47,17 @@ func (p *profiles) load(read func(string) ([]byte, error)) error {
 // turn tool calls away until the next fetch.
 func (p *profiles) sourceFor(profile config.Profile) *live.Source {
 	var initial *catalog.Catalog
-	if earlier := p.sources[profile.Name]; earlier != nil && earlier.Endpoint.URL == profile.Endpoint.URL {
-		if reflect.DeepEqual(earlier.Endpoint, profile.Endpoint) {
-			earlier.Nudge()
-			return earlier
-		}
+	switch earlier := p.sources[profile.Name]; {
+	case earlier == nil:
+	case reflect.DeepEqual(earlier.Endpoint, profile.Endpoint):
+		earlier.Nudge()
+		return earlier
+	case earlier.Endpoint.URL == profile.Endpoint.URL:
+		earlier.Stop()
 		initial = earlier.Catalog()
+	default:
+		earlier.Stop()
+		p.observer.Metrics.ForgetCatalog(profile.Name)
 	}
 	return live.Start(p.ctx, profile.Endpoint, initial, p.observer.Log.With("profile", profile.Name), func(tools *catalog.Catalog, err error) {
 		p.observer.Metrics.Refreshed(profile.Name, tools, err)

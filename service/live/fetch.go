@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -53,10 +52,14 @@ func (e *Endpoint) Fetch(ctx context.Context, log *slog.Logger) (*catalog.Catalo
 		}
 		return nil
 	})
+	var fetched *catalog.Catalog
+	if err == nil {
+		fetched, err = catalog.New(tools)
+	}
 	if err != nil {
 		return nil, errors.New(e.redact(err))
 	}
-	return catalog.New(tools)
+	return fetched, nil
 }
 
 func (e *Endpoint) list(ctx context.Context, each func(*mcp.Tool) error) error {
@@ -118,25 +121,4 @@ func (e *Endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
 	}
 	return response, err
-}
-
-// redact words an error without the credentials that the URL or the server may have put in it.
-func (e *Endpoint) redact(err error) string {
-	secrets := append([]string(nil), e.Secrets...)
-	for _, values := range e.Headers {
-		_, credential, _ := strings.Cut(values[0], " ")
-		secrets = append(secrets, values[0], credential)
-	}
-	if parsed, err := url.Parse(e.URL); err == nil {
-		password, _ := parsed.User.Password()
-		secrets = append(secrets, parsed.RawQuery, password, parsed.User.Username())
-	}
-	const shortest, longest = 4, 1024
-	text := err.Error()
-	for _, secret := range secrets {
-		if len(secret) >= shortest {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
-	}
-	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
 }

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,8 @@ type Source struct {
 	current  atomic.Pointer[catalog.Catalog]
 	nudges   chan struct{}
 	stop     context.CancelFunc
+	// reporting keeps a report from coming after Stop.
+	reporting sync.Mutex
 }
 
 // Start begins to fetch in the background, and tells report of each attempt. Until
@@ -34,8 +37,12 @@ func Start(ctx context.Context, endpoint *Endpoint, initial *catalog.Catalog, lo
 	return s
 }
 
-// Stop ends the refreshing. The last catalog stays.
-func (s *Source) Stop() { s.stop() }
+// Stop ends the refreshing and the reports. The last catalog stays.
+func (s *Source) Stop() {
+	s.reporting.Lock()
+	defer s.reporting.Unlock()
+	s.stop()
+}
 
 // Catalog returns the last good catalog, or nil before the first.
 func (s *Source) Catalog() *catalog.Catalog { return s.current.Load() }
@@ -75,7 +82,10 @@ func (s *Source) run(ctx context.Context, log *slog.Logger, report func(*catalog
 			log.Error("cannot fetch the tool catalog", "error", err)
 			wait, retry = min(wait, retry), min(2*retry, lastRetry)
 		}
-		report(tools, err)
+		if s.reporting.Lock(); ctx.Err() == nil {
+			report(tools, err)
+		}
+		s.reporting.Unlock()
 		due.Reset(wait)
 	}
 }

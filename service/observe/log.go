@@ -2,8 +2,6 @@ package observe
 
 import (
 	"log/slog"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.opentelemetry.io/otel/trace"
@@ -13,9 +11,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/header"
 	"github.com/mcpverdict/mcpverdict/service/request"
 )
-
-// maxText is the most of one value from traffic that is recorded.
-const maxText = 256
 
 // Subject says which request a record is about. It does not point into the request.
 type Subject struct {
@@ -31,7 +26,7 @@ func SubjectOf(req *request.Request, result *request.Result) Subject {
 	for _, field := range req.Headers {
 		if header.Is(field.Name, "x-request-id") {
 			subject.requestID = clip(field.Value)
-		} else if isTraceHeader(field.Name) {
+		} else if isTraceHeader(field.Name) && len(field.Value) <= maxTraceHeader && len(subject.carried) < len(traceHeaders) {
 			subject.carried = append(subject.carried, header.Field{Name: header.Lower(field.Name), Value: strings.Clone(field.Value)})
 		}
 	}
@@ -46,36 +41,12 @@ func SubjectOfExchange(known exchange.Exchange) Subject {
 	return Subject{method: clip(known.Pending[0].Method), id: clip(known.Pending[0].ID)}
 }
 
-func clip(text string) string { return strings.Clone(text[:min(len(text), maxText)]) }
-
-var userInfo = regexp.MustCompile(`//.*@`)
-
-// withoutCredentials drops the parts of a resource's URI in which secrets travel.
-func withoutCredentials(name string) string {
-	if !strings.Contains(name, ":") {
-		return name
-	}
-	name = userInfo.ReplaceAllLiteralString(name, "//")
-	if end := strings.IndexAny(name, "?#"); end >= 0 {
-		return name[:end]
-	}
-	return name
-}
-
-// inert escapes what JSON lets through and a terminal acts on.
-func inert(text string) string {
-	if quoted := strconv.QuoteToGraphic(text); len(quoted) > len(text)+len(`""`)+strings.Count(text, `"`)+strings.Count(text, `\`) {
-		return quoted[1 : len(quoted)-1]
-	}
-	return text
-}
-
 // write logs one decision. span and cause may be nil.
 func (o *Observer) write(what string, origin *Origin, subject *Subject, span trace.Span, outcome string, cause *finding.Finding) {
 	level, attributes := slog.LevelInfo, make([]slog.Attr, 0, 12)
 	add := func(key, value string) {
 		if value != "" {
-			attributes = append(attributes, slog.String(key, inert(value)))
+			attributes = append(attributes, slog.String(key, Inert(value)))
 		}
 	}
 	add("profile", clip(origin.Profile))
@@ -86,7 +57,7 @@ func (o *Observer) write(what string, origin *Origin, subject *Subject, span tra
 		rule, _ := cause.Data["rule"].(string)
 		add("reason", cause.Reason.String())
 		add("rule", rule)
-		add("message", cause.Message)
+		add("message", withoutBodyText(cause.Message))
 	}
 	add("method", subject.method)
 	add("name", subject.name)

@@ -57,7 +57,7 @@ func (m *Metrics) Gauge(name, help string, read func() int) {
 // Loaded starts the series of something that can be reloaded.
 func (m *Metrics) Loaded(what string) {
 	m.reloaded.WithLabelValues(what).Set(1)
-	m.reloads.WithLabelValues(what, "failure")
+	startAtZero(m.reloads, what)
 }
 
 // Reloaded records a reload.
@@ -76,11 +76,18 @@ func (m *Metrics) ForgetCatalog(profile string) {
 	m.tools.DeleteLabelValues(profile)
 }
 
+// startAtZero lets increase() see the first failure.
+func startAtZero(attempts *prometheus.CounterVec, label string) {
+	attempts.WithLabelValues(label, "success")
+	attempts.WithLabelValues(label, "failure")
+}
+
 func record(attempts *prometheus.CounterVec, last *prometheus.GaugeVec, label string, err error) {
 	result, succeeded := "success", 1.0
 	if err != nil {
 		result, succeeded = "failure", 0
 	}
+	startAtZero(attempts, label)
 	attempts.WithLabelValues(label, result).Inc()
 	last.WithLabelValues(label).Set(succeeded)
 }

@@ -125,7 +125,7 @@ func (r *Response) Violation(violation *finding.Finding) {
 	}
 	if o.Decisions != LogNone {
 		subject := *r.subject
-		subject.id = cmp.Or(violation.ID, subject.id)
+		subject.id = cmp.Or(clip(violation.ID), subject.id)
 		o.write("response", r.origin, &subject, r.span, outcome, violation)
 	}
 }

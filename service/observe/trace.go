@@ -66,11 +66,14 @@ func (t *Tracing) start(origin *Origin, subject *Subject, name string, begun tim
 	if span.IsRecording() {
 		span.SetAttributes(
 			attribute.String("mcpverdict.profile", origin.label()), attribute.String("mcpverdict.door", origin.Door),
-			attribute.String("mcp.method.name", inert(subject.method)), attribute.String("mcpverdict.name", inert(subject.name)),
-			attribute.String("jsonrpc.request.id", inert(subject.id)))
+			attribute.String("mcp.method.name", Inert(subject.method)), attribute.String("mcpverdict.name", Inert(subject.name)),
+			attribute.String("jsonrpc.request.id", Inert(subject.id)))
 	}
 	return span
 }
+
+// maxTraceHeader bounds what a stream keeps of its request, outside the budget.
+const maxTraceHeader = 512
 
 var traceHeaders = []string{"traceparent", "tracestate", "b3", "x-b3-traceid", "x-b3-spanid", "x-b3-sampled", "uber-trace-id", "x-amzn-trace-id"}
 

@@ -3,6 +3,7 @@ package reload
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,6 +13,9 @@ import (
 // interval is how often the files are looked at. Asking for each file by its name
 // sees a swapped symlink at any depth, and works on any file system.
 const interval = 200 * time.Millisecond
+
+// attempts is how often one reload starts over because a file changed under it.
+const attempts = 3
 
 // Unit is something that is made from files, all or nothing.
 type Unit struct {
@@ -23,19 +27,36 @@ type Unit struct {
 
 // Reload loads the unit, and notes which files to watch. After a failure those of
 // the last attempt stay watched too.
-func (u *Unit) Reload() error {
-	earlier, seen := u.look(), map[string]fs.FileInfo{}
-	err := u.Load(func(path string) ([]byte, error) {
-		if _, again := seen[path]; !again {
-			seen[path], _ = os.Stat(path)
+func (u *Unit) Reload() (err error) {
+	earlier := look(u.loaded)
+	for range attempts {
+		var torn bool
+		if torn, err = u.attempt(); !torn {
+			break
 		}
-		return os.ReadFile(path)
-	})
-	if u.loaded = seen; err != nil {
-		maps.Copy(earlier, seen)
+	}
+	if err != nil {
+		maps.Copy(earlier, u.loaded)
 		u.loaded = earlier
 	}
 	return err
+}
+
+// attempt fails a read if any file has changed since the first, since files from both
+// sides of a swap may together allow what neither version does.
+func (u *Unit) attempt() (torn bool, err error) {
+	u.loaded = map[string]fs.FileInfo{}
+	err = u.Load(func(path string) ([]byte, error) {
+		if _, again := u.loaded[path]; !again {
+			u.loaded[path], _ = os.Stat(path)
+		}
+		data, err := os.ReadFile(path)
+		if torn = torn || !maps.EqualFunc(look(u.loaded), u.loaded, same); torn {
+			return nil, errors.New("the files changed while they were being read")
+		}
+		return data, err
+	})
+	return torn, err
 }
 
 // Watch reloads on each signal and each change, and reports how it went, until ctx
@@ -50,7 +71,7 @@ func (u *Unit) Watch(ctx context.Context, signals <-chan os.Signal, report func(
 		case <-signals:
 			report(u.Reload())
 		case <-ticker.C:
-			now := u.look()
+			now := look(u.loaded)
 			if !maps.EqualFunc(now, u.loaded, same) && maps.EqualFunc(now, last, same) {
 				report(u.Reload())
 			}
@@ -59,9 +80,9 @@ func (u *Unit) Watch(ctx context.Context, signals <-chan os.Signal, report func(
 	}
 }
 
-func (u *Unit) look() map[string]fs.FileInfo {
-	now := make(map[string]fs.FileInfo, len(u.loaded))
-	for path := range u.loaded {
+func look(files map[string]fs.FileInfo) map[string]fs.FileInfo {
+	now := make(map[string]fs.FileInfo, len(files))
+	for path := range files {
 		now[path], _ = os.Stat(path)
 	}
 	return now

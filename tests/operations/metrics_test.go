@@ -1,0 +1,54 @@
+package operations_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestTrafficCannotMultiplySeries(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	round := func(i int) int {
+		word := fmt.Sprint("made-up-", i)
+		s.want(post(word, listBody), unavailable)
+		s.want(post("", callBody(word, "{}"), "Mcp-Param-"+word+": a"), pass)
+		s.want(post("", listBody, "Mcp-Method: "+word), mismatch)
+		return strings.Count(s.metrics(), "\n")
+	}
+	first := round(0)
+	for i := 1; i < 20; i++ {
+		if lines := round(i); lines != first {
+			t.Fatalf("the metrics grew from %d lines to %d", first, lines)
+		}
+	}
+	for _, name := range []string{
+		`requests_total{door="validate",outcome="pass",profile="default",reason=""}`,
+		`requests_total{door="validate",outcome="refuse",profile="default",reason="HEADER_MISMATCH"}`,
+		`requests_total{door="validate",outcome="refuse",profile="(unknown)",reason="UNAVAILABLE"}`,
+		`notes_total{door="validate",profile="default",reason="UNVERIFIED_HEADER"}`,
+	} {
+		s.awaitSeries(name, 20)
+	}
+}
+
+func TestTheManualNamesExactlyTheMetricsThatExist(t *testing.T) {
+	t.Parallel()
+	s := serveConfig(t, live(startTools(t, modern, "a").url, "1h"))
+	s.awaitSeries(catalogTools, 1)
+	s.want(post("other", callBody("a", "{}"), "Mcp-Param-Other: a"), pass)
+	s.open("").finish(result("a"), result("b"))
+	s.Await("the response to be counted", func() bool { return strings.Contains(s.metrics(), "mcpverdict_responses_total") })
+	metrics, manual := s.metrics(), doc("operations.md")+doc("catalogs.md")
+	for _, name := range regexp.MustCompile(`\b(mcpverdict|grpc_server)_\w+`).FindAllString(manual, -1) {
+		if !strings.Contains(metrics, "# TYPE "+strings.TrimSuffix(name, "_bucket")+" ") {
+			t.Errorf("there is no metric %s", name)
+		}
+	}
+	for _, match := range regexp.MustCompile(`# TYPE (mcpverdict_\w+)`).FindAllStringSubmatch(metrics, -1) {
+		if !strings.Contains(manual, "`"+match[1]+"`") {
+			t.Errorf("the manual lacks %s", match[1])
+		}
+	}
+}
