@@ -168,3 +168,28 @@ func TestErrorsGiveTheLine(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsSilentlyLeftOut(t *testing.T) {
+	for text, want := range map[string]string{
+		settings("allowed_origins:\n  # - https://app.example"):                              "line 3: allowed_origins lists nothing",
+		settings("rules:\n- name: a\n  deny: >\n    name == 'a' // one\n    || name == 'b'"): "// comment",
+		settings("stateless: true") + "---\n# note\n---\n" + settings("stateless: false"):    "line 7: a second YAML document",
+	} {
+		if _, err := load(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s\ngave %v, want %q", text, err, want)
+		}
+	}
+	profiles, err := load(`---
+profiles:
+  base: &base
+    rules: &common [{name: a, deny: 'name.startsWith("file://")'}]
+  heir:
+    <<: *base
+    rules:
+  more:
+    rules: [*common, {name: b, deny: "true"}]
+`)
+	if err != nil || len(profiles[1].Request.Policy) != 1 || len(profiles[2].Request.Policy) != 2 {
+		t.Errorf("got %+v and %v", profiles, err)
+	}
+}

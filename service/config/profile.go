@@ -21,6 +21,11 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 	if !profileName.MatchString(name.text) {
 		return p, name.fail("a profile's name is made of letters, digits, _, . and -, which %q is not", name.text)
 	}
+	for _, entry := range settings.pairs {
+		if key := entry.key; entry.value.kind == null && (key.text == "allowed_origins" || key.text == "versions") {
+			return p, key.fail("%s lists nothing, which could mean none or any; to allow any, leave the key out", key.text)
+		}
+	}
 	rules := &p.Request
 	err := keys{
 		"mode":      oneOf(&p.Shadow, map[string]bool{"enforce": false, "shadow": true}),
@@ -59,6 +64,12 @@ func limitKeys(into *limits.Limits) keys {
 
 func readRules(into *[]*policy.Rule, n *node) error {
 	for _, item := range n.list() {
+		if item.kind == sequence { // an alias of a list of rules
+			if err := readRules(into, item); err != nil {
+				return err
+			}
+			continue
+		}
 		rule, err := readRule(item)
 		if err != nil {
 			return err
@@ -70,6 +81,8 @@ func readRules(into *[]*policy.Rule, n *node) error {
 	}
 	return nil
 }
+
+var celString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 
 func readRule(n *node) (*policy.Rule, error) {
 	rule := &policy.Rule{}
@@ -85,6 +98,8 @@ func readRule(n *node) (*policy.Rule, error) {
 		return nil, n.fail("the rule has no name, by which its refusals are known")
 	case expression == nil || n.has("deny") && n.has("allow"):
 		return nil, n.fail("the rule %q must have an expression under either deny or allow", rule.Name)
+	case !expression.block && strings.Contains(celString.ReplaceAllString(expression.text, ""), "//"):
+		return nil, expression.fail("the rule %q has a // comment, which would swallow the lines that YAML joins to it; put the expression under |", rule.Name)
 	}
 	rule.Allow, rule.Message = n.has("allow"), strings.TrimSpace(rule.Message)
 	err := rule.Compile(expression.text)

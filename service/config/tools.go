@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -27,7 +28,7 @@ func (l *loader) readTools(p *Profile, n *node) error {
 			}
 			return nil
 		},
-		"url":     func(value *node) error { return readURL(endpoint, value) },
+		"url":     func(value *node) error { return l.readURL(endpoint, value) },
 		"headers": func(value *node) error { return l.readHeaders(endpoint, value) },
 		"refresh": duration(&endpoint.Refresh, 10*time.Millisecond, 30*24*time.Hour),
 	}.read(n)
@@ -45,12 +46,15 @@ func (l *loader) readTools(p *Profile, n *node) error {
 }
 
 // readURL does not quote a bad URL, which may hold a credential.
-func readURL(endpoint *live.Endpoint, n *node) error {
-	parsed, err := url.Parse(n.text)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+func (l *loader) readURL(endpoint *live.Endpoint, n *node) (err error) {
+	if endpoint.URL, err = l.expand(endpoint, n.text); err != nil {
+		return n.fail("the url: %s", err)
+	}
+	parsed, err := url.Parse(endpoint.URL)
+	unread := l.SkipSecrets && placeholder.MatchString(n.text)
+	if !unread && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return n.fail("the url must be an MCP endpoint such as https://mcp.example/mcp")
 	}
-	endpoint.URL = n.text
 	return nil
 }
 
@@ -65,17 +69,9 @@ func (l *loader) readHeaders(endpoint *live.Endpoint, n *node) error {
 		if entry.value.kind != scalar {
 			return entry.key.fail(`the header %q needs text, such as "Bearer ${TOKEN}" or "Bearer ${file:token.txt}"`, name)
 		}
-		var failure error
-		value := placeholder.ReplaceAllStringFunc(entry.value.text, func(reference string) string {
-			secret, err := l.secret(reference[len("${") : len(reference)-1])
-			if err != nil {
-				failure = entry.value.fail("the header %q: %s", name, err)
-			}
-			endpoint.Secrets = append(endpoint.Secrets, secret)
-			return secret
-		})
-		if failure != nil {
-			return failure
+		value, err := l.expand(endpoint, entry.value.text)
+		if err != nil {
+			return entry.value.fail("the header %q: %s", name, err)
 		}
 		if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return entry.key.fail("the header %q has a name or a value that HTTP cannot carry", name)
@@ -85,9 +81,18 @@ func (l *loader) readHeaders(endpoint *live.Endpoint, n *node) error {
 	return nil
 }
 
+func (l *loader) expand(endpoint *live.Endpoint, text string) (expanded string, failure error) {
+	expanded = placeholder.ReplaceAllStringFunc(text, func(reference string) string {
+		secret, err := l.secret(reference[len("${") : len(reference)-1])
+		failure, endpoint.Secrets = cmp.Or(failure, err), append(endpoint.Secrets, secret)
+		return secret
+	})
+	return expanded, failure
+}
+
 func (l *loader) secret(reference string) (string, error) {
 	if l.SkipSecrets {
-		return "", nil
+		return "unread", nil
 	}
 	if path, isFile := strings.CutPrefix(reference, "file:"); isFile {
 		data, err := l.read(l.beside(path))

@@ -8,7 +8,9 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -56,26 +58,41 @@ func parseYAML(data []byte) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(text, "\r\n", "\n")), 0)
+	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
+	if tokens, err = soleDocument(tokens); err != nil {
+		return nil, err
+	}
+	file, err := parser.Parse(tokens, 0)
 	// The library's own message quotes the lines around the fault, secrets and all.
 	if syntax, found := errors.AsType[yaml.Error](err); found {
 		return nil, &lineError{syntax.GetToken().Position.Line, syntax.GetMessage() + syntaxAdvice}
 	} else if err != nil {
 		return nil, err
 	}
-	root := &node{line: 1}
-	for _, document := range file.Docs {
-		next, err := anchors{}.resolve(document.Body)
-		switch {
-		case err != nil:
-			return nil, err
-		case next.kind != null && root.kind != null:
-			return nil, next.fail("a second YAML document begins here; put every profile in one")
-		case next.kind != null:
-			root = next
+	if len(file.Docs) == 0 {
+		return &node{line: 1}, nil
+	}
+	return anchors{}.resolve(file.Docs[0].Body)
+}
+
+// soleDocument returns the tokens of the one document that says anything. The parser
+// would silently drop those that follow an empty one.
+func soleDocument(tokens token.Tokens) (content token.Tokens, _ error) {
+	ended, directiveLine := false, 0
+	for _, next := range tokens {
+		switch line := next.Position.Line; {
+		case next.Type == token.DirectiveType:
+			directiveLine = line
+		case next.Type == token.CommentType, line == directiveLine:
+		case next.Type == token.DocumentHeaderType, next.Type == token.DocumentEndType:
+			ended = len(content) > 0
+		case ended:
+			return nil, &lineError{line, "a second YAML document begins here; put every profile in one"}
+		default:
+			content = append(content, next)
 		}
 	}
-	return root, nil
+	return content, nil
 }
 
 type anchors map[string]*node
@@ -86,7 +103,7 @@ func (a anchors) resolve(in ast.Node) (*node, error) {
 	}
 	out := &node{kind: scalar, line: in.GetToken().Position.Line, text: in.GetToken().Value}
 	switch in := in.(type) {
-	case *ast.NullNode, *ast.CommentGroupNode, *ast.DirectiveNode:
+	case *ast.NullNode:
 		out.kind = null
 	case *ast.LiteralNode:
 		out.text, out.block = in.Value.Value, strings.HasPrefix(in.Start.Value, "|")
@@ -147,6 +164,8 @@ func (a anchors) resolvePairs(out *node, entries []*ast.MappingValueNode) error 
 			return source.fail("only a mapping can be merged with <<")
 		}
 		for _, inherited := range source.pairs {
+			// A key with no value is as good as absent, so it hides nothing.
+			out.pairs = slices.DeleteFunc(out.pairs, func(own pair) bool { return own.key.text == inherited.key.text && own.value.kind == null })
 			if !out.has(inherited.key.text) {
 				out.pairs = append(out.pairs, inherited)
 			}

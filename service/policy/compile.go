@@ -26,6 +26,8 @@ type Rule struct {
 	// metered is false for a rule whose time is linear in its input. Counting its
 	// cost would take longer than evaluating it.
 	metered bool
+	// unbounded names a function that it calls in a way that no limit could stop.
+	unbounded string
 	// words are its string constants and member names, and folded the same under jsonrpc.Fold.
 	words, folded map[string]bool
 }
@@ -53,7 +55,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.OptionalTypes(),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		ext.Strings(),
-		ext.Sets(),
+		boundedSplit,
 	)
 })
 
@@ -73,6 +75,9 @@ func (r *Rule) Compile(expression string) error {
 	}
 	r.words, r.folded = map[string]bool{}, map[string]bool{}
 	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(r.survey))
+	if r.unbounded != "" {
+		return fmt.Errorf("what %s is given must be a constant or come from claims, or a client could make it run for minutes", r.unbounded)
+	}
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	if r.metered {
 		options = append(options, cel.CostLimit(costLimit), cel.CostTracking(prices{}))
@@ -97,6 +102,9 @@ func (r *Rule) survey(node ast.Expr) {
 		operator := strings.ContainsAny(function, "_@")
 		fixedPattern := function == "matches" && operands[len(operands)-1].Kind() == ast.LiteralKind
 		r.metered = r.metered || !operator && !fixedPattern && !slices.Contains(linear, function)
+		if sizedByClient(node.AsCall()) {
+			r.unbounded = function
+		}
 	case ast.SelectKind:
 		word = node.AsSelect().FieldName()
 	case ast.LiteralKind:

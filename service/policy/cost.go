@@ -12,13 +12,14 @@ import (
 const bytesPerUnit = 32
 
 // prices covers the calls that CEL counts as one step or so whatever their operands'
-// size. In a loop, those would let a client buy quadratic time.
+// size. In a loop, those would let a client buy quadratic time. It also covers a
+// pattern, which CEL prices so high that one ordinary file would pass the limit.
 type prices struct{}
 
 // CallCost returns nil where CEL's own figure holds.
 func (prices) CallCost(function, overload string, operands []ref.Val, _ ref.Val) *uint64 {
 	comparison := function == operators.Equals || function == operators.NotEquals || function == operators.In
-	if !comparison && function != overloads.Size && overload != "" {
+	if !comparison && function != overloads.Size && function != overloads.Matches && overload != "" {
 		return nil
 	}
 	total := 0

@@ -40,6 +40,9 @@ func TestCostLimit(t *testing.T) {
 		{`arguments.a.exists(x, arguments[?arguments.b].hasValue())`, pair(list(1000), long), costly},
 		{`arguments.a != arguments.b`, pair(deep, deep), costly},
 		{`size(arguments.a) == 0`, pair(list(maxParts+1), "0"), costly},
+		{`size(arguments.a.split("")) == 0`, pair(long, "0"), costly},
+		{`size(arguments.a.split("/")) != 1`, pair(long, "0"), passes},
+		{`arguments.a.exists(x, x.matches("AKIA[0-9A-Z]{16}"))`, pair("["+long+","+long+","+long+"]", "0"), passes},
 		{`arguments.b == 1`, pair(list(maxParts+1), "0"), passes},
 		{`name == "other"`, wideObject(maxParts + 1), passes},
 	} {
@@ -73,5 +76,20 @@ func BenchmarkLoop(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/element")
 		})
+	}
+}
+
+func TestAClientCannotChooseBothFactors(t *testing.T) {
+	for expression, refused := range map[string]bool{
+		`arguments.a.matches(arguments.b)`:        true,
+		`matches(name, arguments.b)`:              true,
+		`arguments.a.indexOf(name) > 0`:           true,
+		`name.replace("", headers.x) == ""`:       true,
+		`matches(name, "^a")`:                     false,
+		`name.matches("^" + claims.tenant + "-")`: false,
+	} {
+		if err := new(Rule).Compile(expression); (err != nil) != refused {
+			t.Errorf("%s: %v", expression, err)
+		}
 	}
 }
