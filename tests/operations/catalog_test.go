@@ -3,8 +3,12 @@ package operations_test
 import (
 	"context"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -280,4 +284,13 @@ func TestARedirectToAnotherOriginIsNotFollowed(t *testing.T) {
 	if got := other.Take(); len(got) > 0 {
 		t.Errorf("the other origin got %v", got)
 	}
+}
+
+func TestAPrivateAuthorityMustBeNamed(t *testing.T) {
+	tools := startTools(t, modern, "a")
+	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(must(url.Parse("http://" + tools.Address))))
+	t.Cleanup(front.Close)
+	serveConfig(t, live(front.URL, "1h")).awaitLog("unknown authority")
+	t.Setenv("SSL_CERT_FILE", harness.WriteFile(t, "ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))))
+	serveConfig(t, live(front.URL, "1h")).await(lie("", "a"), mismatch)
 }
