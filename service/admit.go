@@ -42,6 +42,8 @@ type inbox struct {
 	budget *engine.Budget
 	loan   int
 	prefix [5]byte
+	// begun means that the call has had a message, and so is no longer new work.
+	begun bool
 }
 
 func newInbox(ctx context.Context, budget *engine.Budget) inbox {
@@ -53,9 +55,17 @@ func (in *inbox) free() {
 	in.loan = 0
 }
 
-// receive returns an *engine.TurnedAway for a message that is over free bytes and
-// that there is no room for. Nothing more can be read after that.
-func (in *inbox) receive(into any, free int) error {
+func (in *inbox) borrow(size int) bool {
+	lent := in.begun && in.budget.Take(size) || !in.begun && in.budget.Admit(size)
+	if lent {
+		in.loan += size
+	}
+	return lent
+}
+
+// receive returns an *engine.TurnedAway for a message that there is no room for, or
+// that cannot be decoded. Nothing more can be read after that.
+func (in *inbox) receive(into any) error {
 	in.free()
 	if err := in.wire.ReadMessageHeader(in.prefix[:]); errors.Is(err, io.EOF) {
 		return err
@@ -68,10 +78,8 @@ func (in *inbox) receive(into any, free int) error {
 		return status.Error(codes.Unimplemented, "compressed gRPC messages are not accepted")
 	case size > maxMessage:
 		return &engine.TurnedAway{Cause: finding.Over("The gRPC message's size in bytes", size, maxMessage)}
-	case size <= free:
-	case in.budget.Take(2 * size): // as it came, and decoded
-		in.loan = 2 * size
-	default:
+	case in.begun && size <= streamWindow:
+	case !in.borrow(2 * size): // as it came, and decoded
 		return &engine.TurnedAway{Cause: engine.Overloaded()}
 	}
 	pieces, err := in.wire.Read(size)
@@ -81,6 +89,11 @@ func (in *inbox) receive(into any, free int) error {
 	whole := pieces.MaterializeToBuffer(mem.DefaultBufferPool())
 	pieces.Free()
 	defer whole.Free()
+	// A unary call's body is in its first message. A stream pays for its scans as it goes.
+	if !in.begun && !in.borrow(engine.ScanCost(whole.ReadOnlyData())) {
+		return &engine.TurnedAway{Cause: engine.Overloaded()}
+	}
+	in.begun = true
 	if err := proto.Unmarshal(whole.ReadOnlyData(), into.(proto.Message)); err != nil {
 		return &engine.TurnedAway{Cause: finding.New(finding.Unavailable, "The gateway's message cannot be decoded: %s.", finding.Quote(err.Error()))}
 	}
@@ -103,7 +116,7 @@ func admitted(description grpc.ServiceDesc, judge *engine.Engine, door, streamDo
 		description.Methods[i].Handler = func(server any, ctx context.Context, _ func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
 			in := newInbox(ctx, judge.Budget())
 			defer in.free()
-			out, err := method.Handler(server, ctx, func(into any) error { return in.receive(into, 0) }, interceptor)
+			out, err := method.Handler(server, ctx, in.receive, interceptor)
 			if turned, is := errors.AsType[*engine.TurnedAway](err); is {
 				decision := judge.Unread(ctx, door, turned.Cause)
 				defer decision.Release()
@@ -132,4 +145,4 @@ type admittedStream struct {
 	inbox inbox
 }
 
-func (s *admittedStream) RecvMsg(into any) error { return s.inbox.receive(into, streamWindow) }
+func (s *admittedStream) RecvMsg(into any) error { return s.inbox.receive(into) }

@@ -135,20 +135,26 @@ func (s *Server) Serve(ctx context.Context) error {
 	if !errors.Is(context.Cause(ctx), ErrImpatient) {
 		time.Sleep(s.options.DrainDelay)
 	}
-	return cmp.Or(s.drain(grpcServer, httpServer), group.Wait())
+	return s.drain(grpcServer, httpServer, group)
 }
 
 // drain breaks the connections of the calls that outlast it. A gateway reads that as
 // a failure, and never as leave to go on.
-func (s *Server) drain(grpcServer *grpc.Server, httpServer *http.Server) error {
-	deadline, cancel := context.WithTimeout(context.Background(), s.options.DrainTimeout)
-	defer cancel()
-	defer context.AfterFunc(deadline, grpcServer.Stop)()
-	grpcServer.GracefulStop()
-	if httpServer.Shutdown(deadline) != nil {
+func (s *Server) drain(grpcServer *grpc.Server, httpServer *http.Server, serving *errgroup.Group) error {
+	drained := make(chan error, 1)
+	go func() {
+		grpcServer.GracefulStop()
+		drained <- cmp.Or(httpServer.Close(), serving.Wait())
+	}()
+	select {
+	case err := <-drained:
+		return err
+	case <-time.After(s.options.DrainTimeout):
+		s.observer.Log.Warn("the drain timed out, so calls under way are cut")
+		// Stop waits up to two minutes for a connection that has not yet said anything.
+		go grpcServer.Stop()
 		return httpServer.Close()
 	}
-	return nil
 }
 
 func (s *Server) reloaded(what string, err error) {

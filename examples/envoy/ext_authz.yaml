@@ -102,6 +102,16 @@ static_resources:
                       transport_api_version: V3
                       grpc_service:
                         envoy_grpc: {cluster_name: mcpverdict}
+                        # Tries another replica, but only for a call that none has begun.
+                        retry_policy:
+                          retry_on: connect-failure,refused-stream
+                          num_retries: 2
+                          retry_back_off: {base_interval: 0.01s}
+                          host_selection_retry_max_attempts: 3
+                          retry_host_predicate:
+                            - name: envoy.retry_host_predicates.previous_hosts
+                              typed_config:
+                                "@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
                         # The default 200 ms is too short to send and scan 16 MiB under load.
                         timeout: 10s
                       failure_mode_allow: false
@@ -163,6 +173,17 @@ static_resources:
                     socket_address: {address: 127.0.0.1, port_value: 8081}
     - name: mcpverdict
       connect_timeout: 1s
+      # Notices a draining replica within mcpverdict's --drain-delay. See docs/deploy.md.
+      health_checks:
+        - grpc_health_check: {}
+          interval: 1s
+          no_traffic_interval: 1s
+          timeout: 2s
+          unhealthy_threshold: 2
+          healthy_threshold: 1
+      # Health is ignored only when no replica is healthy; the default is under half.
+      common_lb_config:
+        healthy_panic_threshold: {value: 1}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -102,6 +102,16 @@ static_resources:
                       # No timeout here: it would cut every SSE stream.
                       grpc_service:
                         envoy_grpc: {cluster_name: mcpverdict}
+                        # Tries another replica, but only for a call that none has begun.
+                        retry_policy:
+                          retry_on: connect-failure,refused-stream
+                          num_retries: 2
+                          retry_back_off: {base_interval: 0.01s}
+                          host_selection_retry_max_attempts: 3
+                          retry_host_predicate:
+                            - name: envoy.retry_host_predicates.previous_hosts
+                              typed_config:
+                                "@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
                         # For a host or route that names no profile of its own.
                         initial_metadata:
                           - {key: x-mcpverdict-profile, value: default}
@@ -171,6 +181,17 @@ static_resources:
                     socket_address: {address: 127.0.0.1, port_value: 8081}
     - name: mcpverdict
       connect_timeout: 1s
+      # Notices a draining replica within mcpverdict's --drain-delay. See docs/deploy.md.
+      health_checks:
+        - grpc_health_check: {}
+          interval: 1s
+          no_traffic_interval: 1s
+          timeout: 2s
+          unhealthy_threshold: 2
+          healthy_threshold: 1
+      # Health is ignored only when no replica is healthy; the default is under half.
+      common_lb_config:
+        healthy_panic_threshold: {value: 1}
       # Each exchange holds one gRPC stream until its response ends; the default is 1,024.
       circuit_breakers:
         thresholds:

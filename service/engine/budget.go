@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"sync/atomic"
 
 	"github.com/mcpverdict/mcpverdict/service/finding"
@@ -16,10 +17,15 @@ type Budget struct {
 func NewBudget(limit int) *Budget { return &Budget{limit: int64(limit)} }
 
 // Take lends size bytes, unless that would pass the limit.
-func (b *Budget) Take(size int) bool {
+func (b *Budget) Take(size int) bool { return b.takeUpTo(size, b.limit) }
+
+// Admit is Take for new work. It leaves the last eighth to the streams under way.
+func (b *Budget) Admit(size int) bool { return b.takeUpTo(size, b.limit-b.limit/8) }
+
+func (b *Budget) takeUpTo(size int, limit int64) bool {
 	for {
 		held := b.held.Load()
-		if held+int64(size) > b.limit {
+		if held+int64(size) > limit {
 			return false
 		}
 		if b.held.CompareAndSwap(held, held+int64(size)) {
@@ -36,6 +42,16 @@ func (b *Budget) Held() int { return int(b.held.Load()) }
 
 // Limit returns the most that may be on loan.
 func (b *Budget) Limit() int { return int(b.limit) }
+
+// ScanCost estimates from above the memory that judging a body takes besides the body.
+// The scanner indexes each member, which has a colon and is at least `"":0,`.
+func ScanCost(body []byte) int {
+	const negligible, smallestMember, perMember = 64 << 10, 5, 48
+	if len(body) <= negligible {
+		return 0
+	}
+	return perMember * min(bytes.Count(body, []byte{':'}), len(body)/smallestMember)
+}
 
 // TurnedAway is the error of a door's Recv for a message that could not be taken in.
 type TurnedAway struct{ Cause *finding.Finding } //nolint:errname // it reads as what happened

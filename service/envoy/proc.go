@@ -35,6 +35,7 @@ type Processor struct {
 type process struct {
 	stream extprocv3.ExternalProcessor_ProcessServer
 	call   *engine.Call
+	budget *engine.Budget
 	modes  *extprocv3.ProtocolConfiguration
 
 	phase   phase
@@ -66,7 +67,7 @@ const (
 // Process judges one request and guards its response. To Envoy an OK status means
 // "go on without me", so it returns nil only when nothing is left to let through.
 func (s *Processor) Process(stream extprocv3.ExternalProcessor_ProcessServer) error {
-	p := &process{stream: stream, body: s.Engine.Buffer(), exchange: exchange.Exchange{Kind: exchange.Listen}}
+	p := &process{stream: stream, budget: s.Engine.Budget(), body: s.Engine.Buffer(), exchange: exchange.Exchange{Kind: exchange.Listen}}
 	p.out = responseOutput{stream: stream, pending: s.Engine.Buffer()}
 	defer p.release()
 

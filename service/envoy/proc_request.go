@@ -55,11 +55,7 @@ func (p *process) onRequestBody(in *extprocv3.HttpBody) error {
 	case in.GetEndOfStream() && len(p.body.Bytes()) == 0:
 		return p.judgeCollected(in.GetBody(), true)
 	case !p.body.Append(in.GetBody()):
-		p.request.Cut = true
-		if err := p.answer(p.call.Refuse(&p.request, engine.Overloaded()), requestHeadersReply); err != nil || p.phase == over {
-			return err
-		}
-		return p.sendRequestBody(append(p.body.Bytes(), in.GetBody()...), in.GetEndOfStream())
+		return p.overflow(in)
 	case in.GetEndOfStream():
 		return p.judgeCollected(p.body.Bytes(), true)
 	case len(p.body.Bytes()) > p.call.Limits().RequestBody:
@@ -88,6 +84,20 @@ func (p *process) onRequestTrailers() error {
 	return p.stream.Send(requestTrailersReply())
 }
 
+// overflow answers a request whose next chunk the budget cannot hold. A profile in
+// shadow mode lets it through, and then what was collected goes first.
+func (p *process) overflow(in *extprocv3.HttpBody) error {
+	defer p.body.Free()
+	p.request.Cut = true
+	if err := p.answer(p.call.Refuse(&p.request, engine.Overloaded()), requestHeadersReply); err != nil || p.phase == over {
+		return err
+	}
+	if err := p.sendRequestBody(p.body.Bytes(), false); err != nil {
+		return err
+	}
+	return p.sendRequestBody(in.GetBody(), in.GetEndOfStream())
+}
+
 // judgeCollected is for full duplex, where Envoy has kept no copy of the body.
 func (p *process) judgeCollected(body []byte, last bool) error {
 	defer p.body.Free()
@@ -103,6 +113,13 @@ func (p *process) sendRequestBody(body []byte, last bool) error {
 }
 
 func (p *process) judge(reply replyForm) error {
+	if cost := engine.ScanCost(p.request.Body); cost > 0 {
+		if !p.budget.Admit(cost) {
+			p.request.Body = nil
+			return p.answer(p.call.Refuse(&p.request, engine.Overloaded()), reply)
+		}
+		defer p.budget.Give(cost)
+	}
 	return p.answer(p.call.Judge(&p.request), reply)
 }
 

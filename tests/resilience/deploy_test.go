@@ -1,0 +1,124 @@
+package resilience
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+func TestImageBuildLineMakesAStaticBinary(t *testing.T) {
+	t.Parallel()
+	dockerfile, err := os.ReadFile(harness.Path("Dockerfile"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	line := regexp.MustCompile(`(?m)^RUN (.*go build.* -o )/mcpverdict( .*)$`).FindSubmatch(dockerfile)
+	if line == nil {
+		t.Fatal("the Dockerfile does not build /mcpverdict")
+	}
+	binary := filepath.Join(t.TempDir(), "mcpverdict")
+	build := exec.Command("sh", "-c", fmt.Sprintf(`%s"$0"%s`, line[1], line[2]), binary)
+	// The image's build has no .git either.
+	build.Dir, build.Env = harness.Path(), append(os.Environ(), "GOFLAGS=-buildvcs=false")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	file, err := elf.Open(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if file.Section(".interp") != nil {
+		t.Error("the binary needs a loader, which the image lacks")
+	}
+	// The image's settings, on loopback.
+	serve := exec.Command(binary, "serve")
+	for _, setting := range regexp.MustCompile(`(MCPVERDICT_\w+)=:\d+`).FindAllSubmatch(dockerfile, -1) {
+		serve.Env = append(serve.Env, string(setting[1])+"="+harness.FreeAddress(t))
+	}
+	if len(serve.Env) != 2 {
+		t.Fatalf("the image sets %q, want both addresses", serve.Env)
+	}
+	running := harness.Start(t, serve)
+	for _, setting := range serve.Env {
+		_, address, _ := strings.Cut(setting, "=")
+		running.AwaitListening(address)
+	}
+}
+
+type probe struct {
+	HTTPGet struct{ Path string } `yaml:"httpGet"`
+}
+
+// manifest has the fields of the ConfigMap and the Deployment that bear on the binary.
+type manifest struct {
+	Kind string
+	Data map[string]string
+	Spec struct {
+		Template struct {
+			Spec struct {
+				Grace      int `yaml:"terminationGracePeriodSeconds"`
+				Containers []struct {
+					Args      []string
+					Readiness probe `yaml:"readinessProbe"`
+					Liveness  probe `yaml:"livenessProbe"`
+					Mounts    []struct {
+						Path string `yaml:"mountPath"`
+					} `yaml:"volumeMounts"`
+				}
+			}
+		}
+	}
+}
+
+func TestManifestRunsTheRealBinary(t *testing.T) {
+	t.Parallel()
+	byKind := map[string]manifest{}
+	for decoder := yaml.NewDecoder(strings.NewReader(harness.Example(t, "kubernetes/mcpverdict.yaml", nil))); ; {
+		var next manifest
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		byKind[next.Kind] = next
+	}
+	pod := byKind["Deployment"].Spec.Template.Spec
+	container := pod.Containers[0]
+	mounted := filepath.Dir(harness.WriteFile(t, "config.yaml", byKind["ConfigMap"].Data["config.yaml"]))
+	local := strings.NewReplacer(container.Mounts[0].Path, mounted, "=:50051", "=127.0.0.1:0", "=:50052", "=127.0.0.1:0")
+	args, drain := slices.Clone(container.Args), time.Duration(0)
+	for i, arg := range args {
+		flag, value, _ := strings.Cut(arg, "=")
+		if args[i] = local.Replace(arg); strings.HasSuffix(flag, "listen") && args[i] == arg {
+			t.Fatalf("%s is not on a port that the Service names", arg)
+		}
+		if duration, err := time.ParseDuration(value); err == nil && strings.HasPrefix(flag, "--drain-") {
+			drain += duration
+		}
+	}
+	if args[0] != "serve" || drain >= time.Duration(pod.Grace)*time.Second {
+		t.Fatalf("%q must serve, and drain within the grace period of %d s", args, pod.Grace)
+	}
+	server := harness.Serve(t, args[1:]...)
+	for _, probe := range []probe{container.Readiness, container.Liveness} {
+		if code, _ := harness.Get(t, "http://"+server.HTTP+probe.HTTPGet.Path); code != http.StatusOK {
+			t.Errorf("the probe of %q got %d", probe.HTTPGet.Path, code)
+		}
+	}
+	wantEveryDoor(t, server.Dial(), all(passed))
+}
