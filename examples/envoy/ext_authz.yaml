@@ -102,16 +102,7 @@ static_resources:
                       transport_api_version: V3
                       grpc_service:
                         envoy_grpc: {cluster_name: mcpverdict}
-                        # Tries another replica, but only for a call that none has begun.
-                        retry_policy:
-                          retry_on: connect-failure,refused-stream
-                          num_retries: 2
-                          retry_back_off: {base_interval: 0.01s}
-                          host_selection_retry_max_attempts: 3
-                          retry_host_predicate:
-                            - name: envoy.retry_host_predicates.previous_hosts
-                              typed_config:
-                                "@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
+                        # No retry_policy: with one, Envoy fails the check of a large body.
                         # The default 200 ms is too short to send and scan 16 MiB under load.
                         timeout: 10s
                       failure_mode_allow: false

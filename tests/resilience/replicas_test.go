@@ -118,14 +118,22 @@ func TestRollingRestartWithReloadsLosesNoCall(t *testing.T) {
 func TestKilledReplicaLetsNothingBadThrough(t *testing.T) {
 	eachFilter(t, func(t *testing.T, filter string) {
 		doomed, survivor := harness.Serve(t), harness.Serve(t)
-		// With no health check due, only the retry can steer calls round the dead replica.
-		envoy, _ := startEnvoy(t, filter, slowServer(t), map[string]string{"interval: 1s": "interval: 3600s"}, doomed, survivor)
+		// ext_authz has only the health check to steer calls round the dead replica. With
+		// none due, ext_proc shows that its retry does.
+		edits := map[string]map[string]string{"ext_proc": {"interval: 1s": "interval: 3600s"}}[filter]
+		envoy, _ := startEnvoy(t, filter, slowServer(t), edits, doomed, survivor)
 		traffic := startLoad(t, filter, envoy)
 		awaitTraffic(doomed)
 		doomed.Kill()
 		enough := traffic.rounds.Load() + 30
 		harness.Eventually(t, "more traffic", func() bool { return traffic.rounds.Load() > enough })
 		traffic.stop()
+		if filter == "ext_authz" {
+			envoy.Await("the health check to fail", func() bool {
+				_, clusters := harness.Get(t, "http://"+envoy.Admin+"/clusters")
+				return strings.Contains(clusters, doomed.GRPC+"::health_flags::/failed_active_hc")
+			})
+		}
 		for range 6 {
 			wantResult(t, envoy)
 		}
