@@ -10,6 +10,9 @@ PIN.golangci-lint := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.1
 PIN.everything-server := github.com/modelcontextprotocol/go-sdk/conformance/everything-server@v1.8.0
 GENERATORS := tool-buf tool-protoc-gen-go tool-protoc-gen-go-grpc
 
+# Each client in another language has its own generate-, test- and lint- target.
+LANGUAGES := python typescript
+
 .PHONY: build generate test test-tools lint bench fuzz
 
 build:
@@ -47,6 +50,8 @@ fuzz:
 			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s $$package; \
 		done; \
 	done
+
+-include $(LANGUAGES:%=clients/%/client.mk)
 
 # A Go binary records its own version, so a changed pin is noticed without a stamp file.
 tool-%:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -30,10 +31,14 @@ const (
 	streamWindow = 64 << 10
 )
 
+// readTimeout is how long a gateway may take to send one message.
+var readTimeout = 30 * time.Second
+
 // wireStream is the transport's stream, which grpc-go hands out under a narrower interface.
 type wireStream interface {
 	ReadMessageHeader([]byte) error
 	Read(size int) (mem.BufferSlice, error)
+	WriteStatus(*status.Status) error
 }
 
 // inbox reads the messages of one call. Each is on loan from the budget until the next.
@@ -82,7 +87,7 @@ func (in *inbox) receive(into any) error {
 	case !in.borrow(2 * size): // as it came, and decoded
 		return &engine.TurnedAway{Cause: engine.Overloaded()}
 	}
-	pieces, err := in.wire.Read(size)
+	pieces, err := in.read(size)
 	if err != nil {
 		return brokenOff(err)
 	}
@@ -98,6 +103,17 @@ func (in *inbox) receive(into any) error {
 		return &engine.TurnedAway{Cause: finding.New(finding.Unavailable, "The gateway's message cannot be decoded: %s.", finding.Quote(err.Error()))}
 	}
 	return nil
+}
+
+// read ends a call whose large message stalls, since that has its loan already.
+func (in *inbox) read(size int) (mem.BufferSlice, error) {
+	if size > streamWindow {
+		wire := in.wire
+		defer time.AfterFunc(readTimeout, func() {
+			_ = wire.WriteStatus(status.New(codes.DeadlineExceeded, "the message took too long to arrive")) // fails if the call is over
+		}).Stop()
+	}
+	return in.wire.Read(size)
 }
 
 // brokenOff is never io.EOF, which would read as an orderly end.

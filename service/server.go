@@ -68,6 +68,7 @@ func (s *Server) open() (err error) {
 	if err := s.options.TLS.check(); err != nil {
 		return err
 	}
+	signal.Ignore(syscall.SIGHUP) // until Serve takes it over
 	configured := &profiles{ctx: s.background, source: s.options.Profiles, engine: s.engine, observer: s.observer}
 	s.units = map[string]*reload.Unit{"config": {Load: configured.load}}
 	// Certificates are a unit apart, so that a broken config cannot keep them from renewal.
