@@ -1,0 +1,123 @@
+package mcpverdict
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+)
+
+const defaultMaxBody = 16 << 20
+
+// MiddlewareOptions configures [Client.Middleware]. The zero value checks everything.
+type MiddlewareOptions struct {
+	// Exempt picks the paths that are not MCP, such as OAuth's. See [Paths]. It
+	// never sees a query, and a path with an escape or a dot segment is never exempt.
+	Exempt func(path string) bool
+	// MaxBody is the most bytes of a request that are read. Zero means 16 MiB.
+	MaxBody int64
+	// Claims returns what has been verified about the caller, for policy rules.
+	Claims func(*http.Request) map[string]any
+	// Logger is told why traffic could not be judged. Nil means slog.Default().
+	Logger *slog.Logger
+}
+
+type verdictKey struct{}
+
+// VerdictFrom returns the verdict in the context of a request that the middleware
+// has passed, and nil on an exempt path.
+func VerdictFrom(ctx context.Context) *Verdict {
+	verdict, _ := ctx.Value(verdictKey{}).(*Verdict)
+	return verdict
+}
+
+// Middleware checks each request before next gets it, and guards what next
+// answers. Next must return when its request's context is done.
+func (c *Client) Middleware(next http.Handler, options MiddlewareOptions) http.Handler {
+	options.MaxBody = cmp.Or(options.MaxBody, defaultMaxBody)
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	return &middleware{client: c, next: next, MiddlewareOptions: options}
+}
+
+type middleware struct {
+	MiddlewareOptions
+	client *Client
+	next   http.Handler
+}
+
+func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if m.Exempt != nil && plain(r.URL) && m.Exempt(r.URL.Path) {
+		m.next.ServeHTTP(w, r)
+		return
+	}
+	body, verdict, refusal := m.judge(w, r)
+	if refusal != nil {
+		m.logFailure(r.Context(), refusal.Cause)
+		refusal.Send(w)
+		return
+	}
+	ctx, cancel := context.WithCancel(context.WithValue(r.Context(), verdictKey{}, verdict))
+	defer cancel()
+	writer := &guardedWriter{
+		destination: w,
+		header:      w.Header().Clone(),
+		open: func(status int, header http.Header) (*Stream, *Refusal) {
+			return m.client.Guard(ctx, Response{Exchange: verdict.GetExchange(), Status: status, Headers: Lines(header)})
+		},
+		stopHandler: func(cause error) {
+			m.logFailure(ctx, cause)
+			cancel()
+		},
+	}
+	writer.serve(m.next, judged(ctx, r, verdict, body))
+}
+
+func (m *middleware) judge(w http.ResponseWriter, r *http.Request) ([]byte, *Verdict, *Refusal) {
+	// Java's HTTP client offers h2c on ordinary requests, and an offer may be ignored.
+	if r.Method == http.MethodConnect || slices.ContainsFunc(r.Header.Values("Upgrade"), func(offer string) bool { return offer != "h2c" }) {
+		return nil, nil, refuse(http.StatusBadRequest, codeInvalidRequest, pb.Reason_REASON_INVALID_MESSAGE,
+			"A protocol upgrade or tunnel cannot be checked.", errorData{})
+	}
+	body, refusal := readBody(w, r, m.MaxBody)
+	if refusal != nil {
+		return nil, nil, refusal
+	}
+	request := Request{
+		Method: r.Method,
+		Path:   r.URL.RequestURI(),
+		// net/http moves Host out of the headers.
+		Headers: append([]*Header{{Name: "Host", Value: []byte(r.Host)}}, Lines(r.Header)...),
+		Body:    body,
+	}
+	if m.Claims != nil {
+		request.Claims = m.Claims(r)
+	}
+	verdict, refusal := m.client.Validate(r.Context(), request)
+	return body, verdict, refusal
+}
+
+// judged returns a copy of r that holds only what the service has passed.
+func judged(ctx context.Context, r *http.Request, verdict *Verdict, body []byte) *http.Request {
+	r = r.Clone(ctx)
+	Apply(verdict.GetEdits(), r.Header)
+	r.Header.Del("Upgrade")
+	// Trailers were not judged, and a server might merge them with the headers.
+	r.Trailer, r.TransferEncoding = nil, nil
+	r.Body, r.ContentLength = http.NoBody, int64(len(body))
+	if len(body) > 0 {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return r
+}
+
+func (m *middleware) logFailure(ctx context.Context, cause error) {
+	// A client that leaves is no failure.
+	if cause != nil && ctx.Err() == nil {
+		m.Logger.ErrorContext(ctx, "mcpverdict could not guard an exchange", "error", cause)
+	}
+}

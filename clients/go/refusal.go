@@ -1,0 +1,67 @@
+package mcpverdict
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+)
+
+const (
+	codeParseError     = -32700
+	codeInvalidRequest = -32600
+	codeInternalError  = -32603
+)
+
+// Refusal says that traffic must not be forwarded, and what to answer instead.
+type Refusal struct {
+	// Finding is the rule that was broken, or REASON_UNAVAILABLE.
+	Finding *pb.Finding
+	// Reply is the answer for the client, ready as it is.
+	Reply *pb.HttpReply
+	// Notes are the findings that would not have stopped the request.
+	Notes []*pb.Finding
+	// Cause is why nothing could be judged, and is otherwise nil. It is for logs:
+	// it can name the service's address.
+	Cause error
+}
+
+// Send writes the reply as the whole response.
+func (r *Refusal) Send(w http.ResponseWriter) {
+	Apply(&pb.HeaderEdits{Set: r.Reply.GetHeaders()}, w.Header())
+	w.Header().Set("Content-Length", strconv.Itoa(len(r.Reply.GetBody())))
+	w.WriteHeader(int(r.Reply.GetStatus()))
+	_, _ = w.Write(r.Reply.GetBody()) // It fails only if the client has left.
+}
+
+// errorData is error.data in a reply.
+type errorData struct {
+	Reason string `json:"reason"`
+	Value  int64  `json:"value,omitempty"`
+	Limit  int64  `json:"limit,omitempty"`
+}
+
+// refuse makes a refusal in the service's form, for what never reaches the service.
+func refuse(status uint32, code int, reason pb.Reason, message string, data errorData) *Refusal {
+	data.Reason = strings.TrimPrefix(reason.String(), "REASON_")
+	// Strings and integers always encode.
+	failure, _ := json.Marshal(map[string]any{"code": code, "message": message, "data": data})
+	return &Refusal{
+		Finding: &pb.Finding{Reason: reason, Message: message},
+		Reply: &pb.HttpReply{
+			Status:  status,
+			Headers: []*Header{{Name: "content-type", Value: []byte("application/json")}},
+			Body:    fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":%s}`, failure),
+		},
+	}
+}
+
+func unavailable(cause error) *Refusal {
+	refusal := refuse(http.StatusServiceUnavailable, codeInternalError, pb.Reason_REASON_UNAVAILABLE,
+		"The gateway cannot check MCP traffic now.", errorData{})
+	refusal.Cause = cause
+	return refusal
+}

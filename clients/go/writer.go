@@ -1,0 +1,136 @@
+package mcpverdict
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// guardedWriter is the handler's ResponseWriter: what is written goes to the
+// service, and only releases reach the destination. It has no Unwrap, Hijack,
+// ReadFrom or Push, since each would be a way round the guard.
+type guardedWriter struct {
+	destination http.ResponseWriter
+	// header is the handler's own, so that a refusal carries none of it.
+	header      http.Header
+	open        func(status int, header http.Header) (*Stream, *Refusal)
+	stopHandler func(cause error)
+
+	begun sync.Once
+	// stream stays nil if a refusal went out in the response's place.
+	stream   *Stream
+	relaying sync.WaitGroup
+	// relayError may be read once relaying is done.
+	relayError error
+}
+
+var errRefused = errors.New("mcpverdict: the response could not be guarded, and was refused")
+
+func (g *guardedWriter) Header() http.Header { return g.header }
+
+func (g *guardedWriter) WriteHeader(status int) {
+	// Interim responses are dropped: their headers would go out before the edits are known.
+	if status < http.StatusOK && status != http.StatusSwitchingProtocols {
+		return
+	}
+	g.begun.Do(func() { g.begin(status) })
+}
+
+func (g *guardedWriter) Write(data []byte) (int, error) {
+	if err := g.FlushError(); err != nil {
+		return 0, err
+	}
+	return g.stream.Write(data)
+}
+
+// FlushError has only to begin the response: no write is buffered, and each release is flushed.
+func (g *guardedWriter) FlushError() error {
+	if g.WriteHeader(http.StatusOK); g.stream == nil {
+		return errRefused
+	}
+	return nil
+}
+
+func (g *guardedWriter) Flush() { _ = g.FlushError() }
+
+func (g *guardedWriter) SetReadDeadline(deadline time.Time) error {
+	return g.controller().SetReadDeadline(deadline)
+}
+
+func (g *guardedWriter) SetWriteDeadline(deadline time.Time) error {
+	return g.controller().SetWriteDeadline(deadline)
+}
+
+// EnableFullDuplex has nothing to do, because the request's body is in memory.
+func (g *guardedWriter) EnableFullDuplex() error { return nil }
+
+func (g *guardedWriter) controller() *http.ResponseController {
+	return http.NewResponseController(g.destination)
+}
+
+func (g *guardedWriter) begin(status int) {
+	var refusal *Refusal
+	if status == http.StatusSwitchingProtocols {
+		refusal = unavailable(errors.New("the handler tried to switch protocols"))
+	} else {
+		g.stream, refusal = g.open(status, g.header)
+	}
+	if refusal != nil {
+		refusal.Send(g.destination)
+		_ = g.flush() // It fails only if the client has left.
+		g.stopHandler(refusal.Cause)
+		return
+	}
+	header := g.destination.Header()
+	clear(header)
+	maps.Copy(header, g.header.Clone())
+	Apply(g.stream.Head.GetEdits(), header)
+	g.destination.WriteHeader(int(g.stream.Head.GetStatus()))
+	g.relaying.Go(func() {
+		if g.relayError = g.relay(); g.relayError != nil {
+			g.stopHandler(g.relayError)
+		}
+	})
+}
+
+// relay flushes the headers, then each release.
+func (g *guardedWriter) relay() error {
+	buffer := make([]byte, 16<<10)
+	for {
+		if err := g.flush(); err != nil {
+			return err
+		}
+		count, err := g.stream.Read(buffer)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		// What a handler writes after 204 or 304 is lost, as it is without the guard.
+		if _, err := g.destination.Write(buffer[:count]); err != nil && !errors.Is(err, http.ErrBodyNotAllowed) {
+			return err
+		}
+	}
+}
+
+// flush lets an outer writer that cannot flush delay the response, not break it.
+func (g *guardedWriter) flush() error {
+	if err := g.controller().Flush(); !errors.Is(err, http.ErrNotSupported) {
+		return err
+	}
+	return nil
+}
+
+// copyTrailers passes on the handler's trailers, but for the names that the head edits.
+func (g *guardedWriter) copyTrailers() {
+	header := g.destination.Header()
+	// Now that the headers are out, net/http sends only what was declared or has the prefix.
+	maps.Copy(header, g.header)
+	maps.DeleteFunc(header, func(name string, _ []string) bool {
+		return edited(g.stream.Head.GetEdits(), strings.TrimPrefix(name, http.TrailerPrefix))
+	})
+}
