@@ -1,0 +1,115 @@
+import { type ChannelOptions, credentials, Metadata } from "@grpc/grpc-js";
+import type { Finding } from "./generated/mcpverdict/v1/finding.js";
+import {
+  type Exchange,
+  type Message,
+  type ValidateResponse,
+  ValidationServiceClient,
+} from "./generated/mcpverdict/v1/validation.js";
+import { guard, type Guarded, type ResponseToGuard } from "./guard.js";
+import { decodeEdits, decodeHeaders, type Edits, encodeHeaders, type HeaderPairs } from "./headers.js";
+import { type Refusal, unavailable } from "./refusal.js";
+
+export interface ClientOptions {
+  /** The service's profile. Never let the caller choose it. */
+  profile?: string;
+  /** How long `validate`, and the head of a guarded response, may take. The default is 10000. */
+  deadlineMs?: number;
+  /** PEM texts. `{}` trusts Node's authorities, and `cert` with `key` makes it mutual. */
+  tls?: { ca?: Buffer | string; cert?: Buffer | string; key?: Buffer | string };
+}
+
+export interface RequestToValidate {
+  headers: HeaderPairs;
+  body?: Uint8Array;
+  /** The default is POST. */
+  method?: string;
+  path?: string;
+  /** What the gateway has verified about the caller, as JSON values. */
+  claims?: Record<string, unknown>;
+}
+
+/** The request may be forwarded, once the edits are made. */
+export interface Verdict {
+  ok: true;
+  protocolVersion: string;
+  /** The routing fields. A batch has several entries: authorize every one. */
+  messages: Message[];
+  edits: Edits;
+  /** Pass this to `guard`. */
+  exchange: Exchange;
+  /** Set in shadow mode when the request would have been refused. */
+  shadowed?: Finding;
+  notes: Finding[];
+}
+
+const MAX_MESSAGE_BYTES = 264 * 1024 * 1024;
+
+const CHANNEL: ChannelOptions = {
+  "grpc.max_send_message_length": MAX_MESSAGE_BYTES,
+  "grpc.max_receive_message_length": MAX_MESSAGE_BYTES,
+  // A restart of the service must not become an outage.
+  "grpc.initial_reconnect_backoff_ms": 100,
+  "grpc.max_reconnect_backoff_ms": 1000,
+  // Streams have no deadline, so only pings can reveal a hung service.
+  "grpc.keepalive_time_ms": 10_000,
+  "grpc.keepalive_timeout_ms": 10_000,
+  // Traffic holds credentials, which must not follow an http_proxy meant for other programs.
+  "grpc.enable_http_proxy": 0,
+};
+
+/** One connection to mcpverdict, to be shared by all requests. */
+export class Client {
+  readonly #stub: ValidationServiceClient;
+  readonly #profile: string;
+  readonly #deadlineMs: number;
+
+  /** `address` is `host:port` or `unix:/path`. */
+  constructor(address = "127.0.0.1:50051", { profile = "", deadlineMs = 10_000, tls }: ClientOptions = {}) {
+    // Node fires a longer timer at once.
+    if (!(deadlineMs > 0 && deadlineMs < 2 ** 31)) throw new RangeError("deadlineMs must be above 0 and below 2^31.");
+    const security = tls ? credentials.createSsl(pem(tls.ca), pem(tls.key), pem(tls.cert)) : credentials.createInsecure();
+    this.#stub = new ValidationServiceClient(address, security, CHANNEL);
+    this.#profile = profile;
+    this.#deadlineMs = deadlineMs;
+  }
+
+  /** Judges one request. A failed call is a 503 refusal; only a wrong argument rejects. */
+  async validate({ headers, body = new Uint8Array(), method = "POST", path = "", claims }: RequestToValidate): Promise<Verdict | Refusal> {
+    if (!(body instanceof Uint8Array)) throw new TypeError("body must be the bytes as received, not text or parsed JSON.");
+    const request = {
+      profile: this.#profile,
+      httpMethod: method,
+      path,
+      headers: encodeHeaders(headers),
+      body: Buffer.from(body.buffer, body.byteOffset, body.byteLength),
+      claims: claims && JSON.parse(JSON.stringify(claims)),
+    };
+    return new Promise<ValidateResponse>((resolve, reject) => {
+      const options = { deadline: Date.now() + this.#deadlineMs };
+      this.#stub.validate(request, new Metadata(), options, (error, answer) => (error ? reject(error) : resolve(answer)));
+    }).then(outcome, unavailable);
+  }
+
+  /** Guards one response, and resolves when its head is known. A failure before that is a 503 refusal. */
+  guard(response: ResponseToGuard): Promise<Guarded | Refusal> {
+    return guard(this.#stub, response, this.#profile, this.#deadlineMs);
+  }
+
+  close(): void {
+    this.#stub.close();
+  }
+}
+
+function pem(text: Buffer | string | undefined): Buffer | null {
+  return text === undefined ? null : Buffer.from(text);
+}
+
+function outcome({ verdict, mismatch, notes }: ValidateResponse): Verdict | Refusal {
+  if (mismatch?.finding && mismatch.reply) {
+    const reply = { ...mismatch.reply, headers: decodeHeaders(mismatch.reply.headers) };
+    return { ok: false, finding: mismatch.finding, reply, notes };
+  }
+  if (mismatch || !verdict?.exchange) return unavailable(new Error("mcpverdict answered with no outcome."));
+  return { ok: true, ...verdict, exchange: verdict.exchange, edits: decodeEdits(verdict.edits), notes };
+}

@@ -1,0 +1,129 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Duplex } from "node:stream";
+import { capture, type Captured } from "./capture.js";
+import type { Client, Verdict } from "./client.js";
+import { type ExemptPaths, exemptTest } from "./exempt.js";
+import type { Finding } from "./generated/mcpverdict/v1/finding.js";
+import { applyEdits, headerPairs, linesOf } from "./headers.js";
+import { Outlet } from "./outlet.js";
+import { handlerFailed, type Refusal, unavailable, upgradeRefused } from "./refusal.js";
+import { asksForUpgrade, editRequest, peekBody } from "./request.js";
+
+type Claims = Record<string, unknown> | undefined;
+
+export interface MiddlewareOptions<Request extends IncomingMessage = IncomingMessage> {
+  /** Paths that are not MCP, such as OAuth's. All others are checked. */
+  exempt?: ExemptPaths;
+  /** The most bytes of a request body that are read. The default is 16 MiB. */
+  maxBody?: number;
+  /** Returns what has been verified about the caller. If it throws, the request is refused. */
+  claims?: (request: Request) => Claims | Promise<Claims>;
+  /** Called for each refusal, and each violation and note. Escape the values before logging them. */
+  onFinding?: (finding: Finding, kind: "refusal" | "violation" | "note", request: Request) => void;
+  /** Called when the service, a callback or the handler fails. The default is `console.error`. */
+  onError?: (error: unknown, request: Request) => void;
+}
+
+const verdicts = new WeakMap<IncomingMessage, Verdict>();
+
+/** The verdict on a request, with its routing fields. An exempt request has none. */
+export function verdictOf(request: IncomingMessage): Verdict | undefined {
+  return verdicts.get(request);
+}
+
+/** Middleware for Express and Connect. Put it before body parsers. */
+export function middleware<Request extends IncomingMessage = IncomingMessage>(
+  client: Client,
+  { exempt, maxBody = 16 * 1024 * 1024, claims, onFinding, onError = (error) => console.error("mcpverdict:", error) }: MiddlewareOptions<Request> = {},
+): (request: Request, response: ServerResponse, next: () => unknown) => Promise<void> {
+  if (!Number.isSafeInteger(maxBody) || maxBody < 0) throw new RangeError("maxBody must be a number of bytes.");
+  const isExempt = exemptTest(exempt);
+
+  async function judge(request: Request): Promise<Verdict | Refusal | undefined> {
+    if (asksForUpgrade(request)) return upgradeRefused();
+    const body = await peekBody(request, maxBody);
+    if (!Buffer.isBuffer(body)) return body;
+    const headers = headerPairs(request.rawHeaders);
+    return client.validate({ headers, body, method: request.method, path: targetOf(request), claims: await claims?.(request) });
+  }
+
+  return async (request, response, next) => {
+    const outlet = new Outlet(response);
+    // Earlier middleware may have set headers that a refusal needs too, such as those of CORS.
+    const earlier = linesOf(response.getHeaders());
+    let refused = false;
+
+    function refuse({ reply, cause }: Refusal): void {
+      if (refused || outlet.signal.aborted) return;
+      refused = true;
+      outlet.reply({ ...reply, headers: applyEdits(earlier, { set: reply.headers, remove: ["content-length", "content-encoding", "transfer-encoding"] }) });
+      if (cause !== undefined) onError(cause, request);
+    }
+
+    async function relay({ exchange }: Verdict, captured: Captured): Promise<void> {
+      if (refused) return void captured.body.destroy();
+      const guarded = await client.guard({
+        ...captured,
+        exchange,
+        signal: outlet.signal,
+        onFinding: (finding, kind) => onFinding?.(finding, kind, request),
+      });
+      if (!guarded.ok) return refuse(guarded);
+      await outlet.stream(guarded.status, applyEdits(captured.headers, guarded.edits), guarded.body);
+    }
+
+    try {
+      if (!isExempt(targetOf(request))) {
+        const result = await judge(request);
+        if (!result || outlet.signal.aborted) return;
+        for (const note of result.notes) onFinding?.(note, "note", request);
+        if (!result.ok) {
+          onFinding?.(result.finding, "refusal", request);
+          return refuse(result);
+        }
+        editRequest(request, result.edits);
+        verdicts.set(request, result);
+        capture(response, (captured) => void relay(result, captured).catch((error) => refuse(unavailable(error))));
+      }
+    } catch (error) {
+      return refuse(unavailable(error));
+    }
+
+    try {
+      await next();
+    } catch (error) {
+      if (!response.headersSent) refuse(handlerFailed(undefined));
+      else if (!response.writableEnded) response.destroy();
+      onError(error, request);
+    }
+  };
+}
+
+/** Wraps a node:http request listener. */
+export function protect(
+  client: Client,
+  handler: (request: IncomingMessage, response: ServerResponse) => unknown,
+  options?: MiddlewareOptions,
+): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
+  const check = middleware(client, options);
+  return (request, response) => check(request, response, () => handler(request, response));
+}
+
+type UpgradeListener = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
+
+/** Wraps a server's "upgrade" listener, which Node calls without passing any middleware. Only exempt paths reach it. */
+export function protectUpgrade(listener: UpgradeListener, { exempt }: Pick<MiddlewareOptions, "exempt"> = {}): UpgradeListener {
+  const isExempt = exemptTest(exempt);
+  return (request, socket, head) => {
+    if (isExempt(targetOf(request))) return listener(request, socket, head);
+    const { body } = upgradeRefused().reply;
+    const lines = ["HTTP/1.1 400 Bad Request", "connection: close", "content-type: application/json", `content-length: ${body.length}`];
+    // Node has taken its own error listener off an upgraded socket.
+    socket.on("error", () => {}).end(`${lines.join("\r\n")}\r\n\r\n${body}`, () => socket.destroy());
+  };
+}
+
+// Express cuts the mount point off url.
+function targetOf(request: IncomingMessage & { originalUrl?: string }): string {
+  return request.originalUrl ?? request.url ?? "";
+}

@@ -1,0 +1,59 @@
+import { type ServerResponse, STATUS_CODES } from "node:http";
+import type { HeaderPair } from "./headers.js";
+import type { Reply } from "./refusal.js";
+
+/** The way to the client. Make it before `capture` replaces the response's methods. */
+export class Outlet {
+  readonly #response: ServerResponse;
+  readonly #original: Pick<ServerResponse, "writeHead" | "flushHeaders" | "write" | "end">;
+  readonly #closed = new AbortController();
+  #wake?: () => void;
+  #begun = false;
+
+  constructor(response: ServerResponse) {
+    this.#response = response;
+    this.#original = {
+      writeHead: response.writeHead.bind(response),
+      flushHeaders: response.flushHeaders.bind(response),
+      write: response.write.bind(response),
+      end: response.end.bind(response),
+    };
+    response.on("drain", () => this.#wake?.());
+    response.once("close", () => {
+      this.#closed.abort();
+      this.#wake?.();
+    });
+    if (response.destroyed) this.#closed.abort();
+  }
+
+  /** Aborted once the client has left or the response is complete. */
+  get signal(): AbortSignal {
+    return this.#closed.signal;
+  }
+
+  /** Sends a whole reply, or aborts the connection if it is too late for one. */
+  reply({ status, headers, body }: Reply): void {
+    if (this.#begun) return void this.#response.destroy();
+    this.#writeHead(status, [...headers, ["content-length", String(body.length)]]);
+    this.#original.end(body);
+  }
+
+  async stream(status: number, headers: HeaderPair[], body: AsyncIterable<Buffer>): Promise<void> {
+    this.#writeHead(status, headers);
+    this.#original.flushHeaders();
+    for await (const bytes of body) {
+      if (!this.#original.write(bytes) && !this.signal.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+    this.#original.end();
+  }
+
+  // Just these lines go out: any that the handler set after its head have not been judged.
+  #writeHead(status: number, headers: HeaderPair[]): void {
+    const response = this.#response;
+    this.#begun = true;
+    for (const name of response.getHeaderNames()) response.removeHeader(name);
+    for (const [name, value] of headers) response.appendHeader(name, value);
+    if (status !== response.statusCode) response.statusMessage = STATUS_CODES[status] ?? "";
+    this.#original.writeHead(status);
+  }
+}
