@@ -105,7 +105,10 @@ func (m *middleware) judge(w http.ResponseWriter, r *http.Request) ([]byte, *Ver
 func judged(ctx context.Context, r *http.Request, verdict *Verdict, body []byte) *http.Request {
 	r = r.Clone(ctx)
 	Apply(verdict.GetEdits(), r.Header)
-	r.Header.Del("Upgrade")
+	// A proxy deletes the headers that Connection names, which would undo the edits.
+	for _, name := range []string{"Connection", "Upgrade", "HTTP2-Settings"} {
+		r.Header.Del(name)
+	}
 	// Trailers were not judged, and a server might merge them with the headers.
 	r.Trailer, r.TransferEncoding = nil, nil
 	r.Body, r.ContentLength = http.NoBody, int64(len(body))

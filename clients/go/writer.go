@@ -125,12 +125,13 @@ func (g *guardedWriter) flush() error {
 	return nil
 }
 
-// copyTrailers passes on the handler's trailers, but for the names that the head edits.
+// copyTrailers passes on the handler's trailers, under the same edits as its headers.
 func (g *guardedWriter) copyTrailers() {
-	header := g.destination.Header()
+	header, edits := g.destination.Header(), g.stream.Head.GetEdits()
 	// Now that the headers are out, net/http sends only what was declared or has the prefix.
-	maps.Copy(header, g.header)
-	maps.DeleteFunc(header, func(name string, _ []string) bool {
-		return edited(g.stream.Head.GetEdits(), strings.TrimPrefix(name, http.TrailerPrefix))
-	})
+	for name, values := range g.header {
+		if !edited(edits, strings.TrimPrefix(name, http.TrailerPrefix)) {
+			header[name] = values
+		}
+	}
 }

@@ -1,0 +1,152 @@
+package goclient_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+
+	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+// recovering is an outer middleware that swallows every panic and writes to the response.
+func recovering(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if recover() != nil {
+				http.Error(w, "recovered", http.StatusInternalServerError)
+			}
+		}()
+		next.ServeHTTP(w, r)
+	})
+}
+
+func TestServiceDown(t *testing.T) {
+	t.Parallel()
+	client := connect(t, harness.RefusingAddress(t), mcpverdict.Options{})
+	got := harness.Send(t, guard(t, client, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the handler ran") })), call())
+	wantRefusal(t, unavailable, got)
+	if strings.Contains(got.Body, "127.0.0.1") {
+		t.Errorf("the reply has an address: %s", got.Body)
+	}
+}
+
+func TestServiceHung(t *testing.T) {
+	t.Parallel()
+	service := harness.Serve(t)
+	service.Freeze()
+	defer service.Kill()
+	client := connect(t, service.GRPC, mcpverdict.Options{Timeout: 50 * time.Millisecond})
+	_, request := client.Validate(t.Context(), mcpverdict.Request{})
+	_, response := client.Guard(t.Context(), mcpverdict.Response{Exchange: &pb.Exchange{}})
+	for _, refusal := range []*mcpverdict.Refusal{request, response} {
+		unavailable.AssertReply(t, refusal.Reply)
+		if !strings.Contains(strings.ToLower(refusal.Cause.Error()), "deadline") {
+			t.Errorf("the cause is %v", refusal.Cause)
+		}
+	}
+}
+
+func TestServiceKilledBeforeTheHead(t *testing.T) {
+	t.Parallel()
+	eachShape(t, func(t *testing.T, shape func(http.HandlerFunc) http.Handler) {
+		service, client := start(t)
+		got := harness.Send(t, guard(t, client, shape(func(w http.ResponseWriter, r *http.Request) {
+			service.Kill()
+			w.Header().Set("Mcp-Session-Id", "secret")
+			answer(w, r)
+		})), call())
+		wantRefusal(t, unavailable, got)
+		if got.Header.Get("Mcp-Session-Id") != "" {
+			t.Errorf("the refusal has the server's headers: %v", got.Header)
+		}
+	})
+}
+
+func TestServiceKilledInMidStream(t *testing.T) {
+	t.Parallel()
+	eachShape(t, func(t *testing.T, shape func(http.HandlerFunc) http.Handler) {
+		service, client := start(t)
+		response := harness.Open(t, listen(t, recovering(client.Middleware(shape(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			sendEvents(w, event(progress))
+			<-r.Context().Done()
+			sendEvents(w, event(result))
+		}), mcpverdict.MiddlewareOptions{}))), call())
+		wantNext(t, response.Body, event(progress))
+		service.Kill()
+		if rest, err := io.ReadAll(response.Body); len(rest) > 0 || !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Errorf("got %q and %v, want an abort", rest, err)
+		}
+	})
+}
+
+func TestHandlerThatPanics(t *testing.T) {
+	t.Parallel()
+	_, client := start(t)
+	before := client.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("early") }), mcpverdict.MiddlewareOptions{})
+	if got := harness.Send(t, listen(t, recovering(before)), call()); got.Status != http.StatusInternalServerError {
+		t.Errorf("before the headers: got %v", got)
+	}
+	after := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		sendEvents(w, event(progress))
+		panic("late")
+	})
+	outer := recovering(client.Middleware(after, mcpverdict.MiddlewareOptions{}))
+	body, err := io.ReadAll(harness.Open(t, listen(t, outer), call()).Body)
+	wantOneError(t, string(body), "MISSING_RESPONSE")
+	if strings.Contains(string(body), "recovered") || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("after the headers: got %q and %v, want an abort", body, err)
+	}
+
+	// To a proxy this is an upstream that breaks off, and the error makes the response whole.
+	proxy := guard(t, client, proxyTo(listen(t, after)))
+	wantOneError(t, harness.Send(t, proxy, call()).Body, "MISSING_RESPONSE")
+	if _, err := io.ReadAll(harness.Open(t, proxy, harness.Request{Method: http.MethodGet}).Body); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("a stream that owes nothing ended with %v, want an abort", err)
+	}
+}
+
+// curt is a service that leaves out the outcome and the summary, as the real one never does.
+type curt struct {
+	pb.UnimplementedValidationServiceServer
+}
+
+func (curt) Validate(context.Context, *pb.ValidateRequest) (*pb.ValidateResponse, error) {
+	return &pb.ValidateResponse{}, nil
+}
+
+func (curt) ValidateStream(stream pb.ValidationService_ValidateStreamServer) error {
+	return stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_Head{Head: &pb.Head{Status: 200}}})
+}
+
+func TestIncompleteAnswersAreFailures(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := grpc.NewServer()
+	defer server.Stop()
+	pb.RegisterValidationServiceServer(server, curt{})
+	go func() { _ = server.Serve(listener) }() // A failure shows in the calls.
+	client := connect(t, listener.Addr().String(), mcpverdict.Options{})
+	_, refusal := client.Validate(t.Context(), mcpverdict.Request{})
+	unavailable.AssertReply(t, refusal.Reply)
+	stream, refusal := client.Guard(t.Context(), mcpverdict.Response{Exchange: &pb.Exchange{}})
+	if refusal != nil {
+		t.Fatal(refusal.Cause)
+	}
+	defer stream.Close()
+	if _, err := io.ReadAll(stream); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("a stream with no summary ended with %v", err)
+	}
+}

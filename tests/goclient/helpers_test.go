@@ -1,0 +1,107 @@
+// Package goclient_test runs the Go client against the real binary.
+package goclient_test
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"testing"
+
+	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/tests/cases"
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+const (
+	callBody = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"purge"}}`
+	result   = `{"jsonrpc":"2.0","id":7,"result":{"content":[]}}`
+	progress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1}}`
+)
+
+var unavailable = cases.Expect{Mismatch: "UNAVAILABLE", Status: 503, Code: -32603, ID: "null"}
+
+func call(headers ...string) harness.Request {
+	return harness.Request{Headers: append(headers, "Content-Type: application/json"), Body: callBody}
+}
+
+func event(data string) string { return "data: " + data + "\n\n" }
+
+func connect(t *testing.T, address string, options mcpverdict.Options) *mcpverdict.Client {
+	t.Helper()
+	client, err := mcpverdict.New(address, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
+func start(t *testing.T, args ...string) (*harness.Server, *mcpverdict.Client) {
+	t.Helper()
+	service := harness.Serve(t, args...)
+	return service, connect(t, service.GRPC, mcpverdict.Options{})
+}
+
+// listen serves handler and returns its address. Unlike harness.StartUpstream, it leaves the body unread.
+func listen(t *testing.T, handler http.Handler) string {
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.ErrorLog = log.New(t.Output(), "", 0)
+	server.Start()
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.Listener.Addr().String()
+}
+
+func guard(t *testing.T, client *mcpverdict.Client, handler http.Handler) string {
+	return listen(t, client.Middleware(handler, mcpverdict.MiddlewareOptions{}))
+}
+
+func proxyTo(address string) http.Handler {
+	return httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+}
+
+// eachShape runs test with the middleware round its handler, and round a proxy to it.
+func eachShape(t *testing.T, test func(t *testing.T, shape func(http.HandlerFunc) http.Handler)) {
+	t.Run("handler", func(t *testing.T) { test(t, func(handler http.HandlerFunc) http.Handler { return handler }) })
+	t.Run("proxy", func(t *testing.T) {
+		test(t, func(handler http.HandlerFunc) http.Handler { return proxyTo(listen(t, handler)) })
+	})
+}
+
+func answer(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(w, result)
+}
+
+func sendEvents(w http.ResponseWriter, events string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	_, _ = io.WriteString(w, events)
+	w.(http.Flusher).Flush()
+}
+
+func wantNext(t *testing.T, body io.Reader, want string) {
+	t.Helper()
+	got := make([]byte, len(want))
+	if _, err := io.ReadFull(body, got); err != nil || string(got) != want {
+		t.Fatalf("read %q (%v), want %q", got, err, want)
+	}
+}
+
+func wantRefusal(t *testing.T, want cases.Expect, got harness.Response) {
+	t.Helper()
+	want.AssertReply(t, &pb.HttpReply{Status: uint32(got.Status), Headers: mcpverdict.Lines(got.Header), Body: []byte(got.Body)})
+}
+
+func wantOneError(t *testing.T, body, reason string) {
+	t.Helper()
+	answers, err := cases.Answers(cases.Events([]byte(body)))
+	if err != nil || len(answers) != 1 || answers[0].Error == nil || answers[0].Error.Data.Reason != reason {
+		t.Errorf("got %q (%v), want one error for %s", body, err, reason)
+	}
+}

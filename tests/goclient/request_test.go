@@ -1,0 +1,127 @@
+package goclient_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	"github.com/mcpverdict/mcpverdict/tests/cases"
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+func TestProxyForwardsWhatWasJudged(t *testing.T) {
+	t.Parallel()
+	_, client := start(t)
+	upstream := harness.StartUpstream(t, http.HandlerFunc(answer))
+	address := guard(t, client, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if messages := mcpverdict.VerdictFrom(r.Context()).Messages; len(messages) != 1 || messages[0].GetName() != "purge" {
+			t.Errorf("the routing fields are %v", messages)
+		}
+		proxyTo(upstream.Address).ServeHTTP(w, r)
+	}))
+	chunked, oddQuery := call(), call()
+	chunked.Chunked, oddQuery.Path = true, "/mcp?a=\xff"
+	for _, request := range []harness.Request{call(), chunked, oddQuery, call("Connection: Mcp-Name"), call("Connection: Upgrade", "Upgrade: h2c")} {
+		if got := harness.Send(t, address, request); got.Body != result {
+			t.Fatalf("%v: got %v", request, got)
+		}
+		got := upstream.Take()[0]
+		if got.Body != callBody || got.Header.Get("Mcp-Name") != "purge" || got.Header.Get("Upgrade") != "" {
+			t.Errorf("%v: the server got %v", request, got)
+		}
+	}
+}
+
+func TestRequestTrailersAreDropped(t *testing.T) {
+	t.Parallel()
+	_, client := start(t)
+	address := guard(t, client, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(r.Trailer) > 0 {
+			t.Errorf("the handler has the trailers %v", r.Trailer)
+		}
+		answer(w, r)
+	}))
+	request := call("Trailer: Mcp-Name", "Connection: close")
+	request.Chunked = true
+	wantWire(t, address, strings.TrimSuffix(request.Wire(address), "\r\n")+"Mcp-Name: echo\r\n\r\n", result)
+}
+
+// wantWire sends bytes that the harness cannot write, and reads until the server hangs up.
+func wantWire(t *testing.T, address, request, want string) {
+	t.Helper()
+	connection := harness.Dial(t, address)
+	_, _ = io.WriteString(connection, request)
+	if got, err := io.ReadAll(connection); !strings.Contains(string(got), want) {
+		t.Errorf("got %q (%v), want %q in it", got, err, want)
+	}
+}
+
+func TestWhatCannotBeJudgedNeverReachesTheHandler(t *testing.T) {
+	t.Parallel()
+	_, client := start(t)
+	handler := client.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the handler ran") }),
+		mcpverdict.MiddlewareOptions{MaxBody: int64(len(callBody))})
+	address := listen(t, handler)
+	for _, chunked := range []bool{false, true} {
+		got := harness.Send(t, address, harness.Request{Body: callBody + " ", Chunked: chunked})
+		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600}, got)
+		if !strings.Contains(got.Body, `"value":73,"limit":72`) {
+			t.Errorf("got %s", got.Body)
+		}
+	}
+	// The body never comes, so the answer cannot have waited for it.
+	wantRefusal(t, cases.Expect{Status: 413}, harness.Send(t, address, harness.Request{Headers: []string{"Content-Length: 1000"}}))
+	wantRefusal(t, cases.Expect{Mismatch: "INVALID_MESSAGE", Status: 400, Says: []string{"upgrade"}},
+		harness.Send(t, address, harness.Request{Method: http.MethodGet, Headers: []string{"Connection: Upgrade", "Upgrade: websocket"}}))
+	wantWire(t, address, "POST /mcp HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\nnot a chunk\r\n", "could not be read")
+
+	consuming := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		handler.ServeHTTP(w, r)
+	}))
+	wantRefusal(t, cases.Expect{Status: 500, Says: []string{"earlier middleware"}}, harness.Send(t, consuming, call()))
+}
+
+func TestOnlyPlainPathsAreExempt(t *testing.T) {
+	t.Parallel()
+	client := connect(t, harness.RefusingAddress(t), mcpverdict.Options{})
+	exact := mcpverdict.Paths("/token")
+	address := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{
+		Exempt: func(path string) bool { return exact(path) || strings.HasPrefix(path, "/oauth/") },
+	}))
+	for status, paths := range map[int][]string{
+		200: {"/token", "/token?a=%2f", "/oauth/", "/oauth/register"},
+		503: {"/mcp", "/token/", "/%74oken", "/mcp?/token", "/mcp/../token", "/oauth/../mcp", "/oauth/%2e%2e/mcp", "/oauth/..;/mcp", `/oauth/..\mcp`, "/oauth//mcp"},
+	} {
+		for _, path := range paths {
+			if got := harness.Send(t, address, harness.Request{Path: path}); got.Status != status {
+				t.Errorf("%s got %d, want %d", path, got.Status, status)
+			}
+		}
+	}
+}
+
+func TestProfileClaimsHostAndPathReachPolicy(t *testing.T) {
+	t.Parallel()
+	service := harness.Serve(t, "--config", harness.WriteFile(t, "config.yaml", `
+profiles:
+  default: {}
+  staff:
+    rules:
+      - name: admins
+        allow: '"admin" in claims.roles && path == "/mcp" && headers["host"].startsWith("127.")'
+`))
+	client := connect(t, service.GRPC, mcpverdict.Options{Profile: "staff"})
+	address := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{
+		Claims: func(r *http.Request) map[string]any { return map[string]any{"roles": r.Header.Values("Role")} },
+	}))
+	for role, want := range map[string]int{"admin": 200, "guest": 403} {
+		request := call("Role: " + role)
+		request.Path = "/mcp?a=b"
+		if got := harness.Send(t, address, request); got.Status != want {
+			t.Errorf("%s got %v", role, got)
+		}
+	}
+}
