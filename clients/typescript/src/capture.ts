@@ -1,3 +1,4 @@
+import type { EventEmitter } from "node:events";
 import type { OutgoingHttpHeader, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { PassThrough, type Readable } from "node:stream";
 import { type HeaderPair, linesOf } from "./headers.js";
@@ -62,10 +63,10 @@ export function capture(response: ServerResponse, onBegin: (captured: Captured) 
   });
   // The handler must wait for room in the guard, not in the socket.
   for (const method of ["on", "addListener", "prependListener", "off", "removeListener"] as const) {
-    const original = response[method].bind(response);
-    response[method] = (event: string, listener: (...values: never[]) => void): ServerResponse => {
-      if (event === "drain") body[method](event, listener);
-      else original(event, listener as () => void);
+    const original = (response as EventEmitter)[method].bind(response);
+    (response as EventEmitter)[method] = (event: string | symbol, listener: (...values: unknown[]) => void): ServerResponse => {
+      if (event === "drain") (body as EventEmitter)[method](event, listener);
+      else original(event, listener);
       return response;
     };
   }

@@ -77,7 +77,6 @@ export async function guard(
   signal?.addEventListener("abort", cancel);
   function cancel(): void {
     call.cancel();
-    // The status is withheld while releases are unread.
     source.destroy();
   }
 

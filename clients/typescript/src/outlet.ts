@@ -1,4 +1,4 @@
-import { type ServerResponse, STATUS_CODES } from "node:http";
+import { ServerResponse, STATUS_CODES } from "node:http";
 import type { HeaderPair } from "./headers.js";
 import type { Reply } from "./refusal.js";
 
@@ -8,7 +8,6 @@ export class Outlet {
   readonly #original: Pick<ServerResponse, "writeHead" | "flushHeaders" | "write" | "end">;
   readonly #closed = new AbortController();
   #wake?: () => void;
-  #begun = false;
 
   constructor(response: ServerResponse) {
     this.#response = response;
@@ -33,7 +32,8 @@ export class Outlet {
 
   /** Sends a whole reply, or aborts the connection if it is too late for one. */
   reply({ status, headers, body }: Reply): void {
-    if (this.#begun) return void this.#response.destroy();
+    // The response's own headersSent tells what the handler has done, not what has gone out.
+    if (Reflect.get(ServerResponse.prototype, "headersSent", this.#response)) return void this.#response.destroy();
     this.#writeHead(status, [...headers, ["content-length", String(body.length)]]);
     this.#original.end(body);
   }
@@ -50,7 +50,6 @@ export class Outlet {
   // Just these lines go out: any that the handler set after its head have not been judged.
   #writeHead(status: number, headers: HeaderPair[]): void {
     const response = this.#response;
-    this.#begun = true;
     for (const name of response.getHeaderNames()) response.removeHeader(name);
     for (const [name, value] of headers) response.appendHeader(name, value);
     if (status !== response.statusCode) response.statusMessage = STATUS_CODES[status] ?? "";

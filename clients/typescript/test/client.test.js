@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { PassThrough } from "node:stream";
+import { text } from "node:stream/consumers";
+import { test } from "node:test";
+import { Server, ServerCredentials } from "@grpc/grpc-js";
+import { ExchangeKind, Reason } from "mcpverdict";
+import { ValidationServiceService } from "../dist/generated/mcpverdict/v1/validation.js";
+import { assertError, CALL, clientOf, JSON_TYPE, scratch, serve, STAFF } from "./harness.js";
+
+const request = { headers: Object.entries(JSON_TYPE), body: Buffer.from(CALL) };
+const exchange = { kind: ExchangeKind.STDIO };
+
+function assertUnavailable(result) {
+  assertError(result.reply, 503, -32603, "UNAVAILABLE");
+  assert.ok(result.cause instanceof Error);
+  assert.doesNotMatch(String(result.reply.body), /127\.0\.0\.1|ECONN/);
+}
+
+test("headers that may have lost repeats or bytes are rejected", async (t) => {
+  const { client } = await serve(t);
+  for (const headers of [JSON_TYPE, new Headers(JSON_TYPE), new Map(request.headers), ["ab", "cd"]]) {
+    await assert.rejects(client.validate({ ...request, headers }), /pairs/);
+  }
+  await assert.rejects(client.validate({ ...request, headers: [["Mcp-Name", "\u0165cho"]] }), /one character for each byte/);
+  const { finding } = await client.validate({ ...request, headers: [...request.headers, ["Mcp-Name", "\xff"]] });
+  assert.deepEqual([finding.reason, finding.headerValues], [Reason.INVALID_HEADER, [Buffer.from([255])]]);
+});
+
+test("a unix socket, a profile and claims", async (t) => {
+  const folder = scratch(t);
+  await serve(t, "--listen", `unix:${folder}/socket`, "--config", STAFF);
+  const client = clientOf(t, `unix:${folder}/socket`, { profile: "staff" });
+  assert.equal((await client.validate({ ...request, claims: { roles: ["admin"] } })).exchange.profile, "staff");
+  assertError((await client.validate({ ...request, claims: { roles: [] } })).reply, 403, 403, "POLICY_DENIED");
+});
+
+test("TLS and mutual TLS", async (t) => {
+  const folder = scratch(t);
+  const [certFile, keyFile] = [`${folder}/cert.pem`, `${folder}/key.pem`];
+  const options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost";
+  execFileSync("openssl", [...options.split(" "), "-out", certFile, "-keyout", keyFile], { stdio: "pipe" });
+  const [cert, key] = [readFileSync(certFile), readFileSync(keyFile, "utf8")];
+  const call = ({ address }, tls) => clientOf(t, address.replace("127.0.0.1", "localhost"), { tls }).validate(request);
+
+  const plain = await serve(t, "--tls-cert", certFile, "--tls-key", keyFile);
+  assert.equal((await call(plain, { ca: cert })).ok, true);
+  assertUnavailable(await call(plain, {}));
+  const mutual = await serve(t, "--tls-cert", certFile, "--tls-key", keyFile, "--tls-client-ca", certFile);
+  assert.equal((await call(mutual, { ca: cert, cert, key })).ok, true);
+  assertUnavailable(await call(mutual, { ca: cert }));
+});
+
+test("a service that hangs, then is down", async (t) => {
+  const { address, child, kill } = await serve(t);
+  const client = clientOf(t, address, { deadlineMs: 200 });
+  for (const stop of [() => child.kill("SIGSTOP"), kill]) {
+    await stop();
+    assertUnavailable(await client.validate(request));
+    const body = new PassThrough();
+    assertUnavailable(await client.guard({ exchange, body }));
+    assert.equal(body.destroyed, true);
+  }
+});
+
+test("an answer with no outcome, and a stream with no summary", async (t) => {
+  const server = new Server();
+  server.addService(ValidationServiceService, {
+    validate: (_, answer) => answer(null, { notes: [] }),
+    validateStream: (call) => call.write({ head: { status: 200 } }, () => call.end()),
+  });
+  const port = await new Promise((resolve) => server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (_, bound) => resolve(bound)));
+  t.after(() => server.forceShutdown());
+  const client = clientOf(t, `127.0.0.1:${port}`);
+  assertUnavailable(await client.validate(request));
+  await assert.rejects(text((await client.guard({ exchange, body: [] })).body), /no summary/);
+});

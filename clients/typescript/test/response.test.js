@@ -1,0 +1,125 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
+import express from "express";
+import { middleware, protect } from "mcpverdict";
+import { assertError, begin, event, gate, JSON_TYPE, listen, PROGRESS, RESULT, send, serve, SSE_TYPE } from "./harness.js";
+
+async function start(t, handler) {
+  const service = await serve(t);
+  const errors = [];
+  return { ...service, errors, ...(await listen(t, protect(service.client, handler, { onError: (error) => errors.push(error) }))) };
+}
+
+const twice = event(RESULT).repeat(2);
+const writers = {
+  "writeHead with an object": (response) => response.writeHead(200, "Fine", { ...SSE_TYPE, "content-length": twice.length }).end(twice),
+  "writeHead with a list": (response) => response.writeHead(200, Object.entries(SSE_TYPE).flat()).end(Buffer.from(twice)),
+  "setHeader and write": (response) => response.setHeader("Content-Type", "text/event-stream").write(btoa(twice), "base64", () => response.end()),
+  pipe: (response) => Readable.from([twice]).pipe(response.writeHead(200, SSE_TYPE)),
+  gzip: (response) => response.writeHead(200, { ...SSE_TYPE, "content-encoding": "gzip" }).end(gzipSync(twice)),
+  "Express's send": (response) => response.type("text/event-stream").send(twice),
+};
+for (const [name, write] of Object.entries(writers)) {
+  test(`a doubled response is one error: ${name}`, async (t) => {
+    const findings = [];
+    const check = middleware((await serve(t)).client, { onFinding: ({ reason }, kind) => kind === "violation" && findings.push(reason) });
+    const { port } = await listen(t, express().use(check, (_, response) => void write(response)));
+    const { status, body } = await send(port);
+    assertError({ status, body: body.replace("event: message\ndata: ", "") }, 200, -32603, "DUPLICATE_RESPONSE");
+    assert.deepEqual(findings, ["REASON_DUPLICATE_RESPONSE"]);
+  });
+}
+
+test("headers and progress arrive before the result is sent", async (t) => {
+  const [sawHead, sawProgress, finished] = [gate(), gate(), gate()];
+  const { port } = await start(t, async (_, response) => {
+    response.setHeader("content-type", "text/event-stream").setHeader("set-cookie", ["a=1", "b=2"]).flushHeaders();
+    await sawHead;
+    response.write(event(PROGRESS));
+    await sawProgress;
+    response.end(event(RESULT), finished.open);
+  });
+  const response = await begin(port);
+  assert.deepEqual(response.headers["set-cookie"], ["a=1", "b=2"]);
+  sawHead.open();
+  await once(response, "readable");
+  assert.equal(String(response.read()), event(PROGRESS));
+  sawProgress.open();
+  assert.equal(await text(response), event(RESULT));
+  await finished;
+});
+
+test("a client that does not read holds back a piped handler", async (t) => {
+  const total = 1500;
+  const frame = event(PROGRESS.replace('"progress":1', `"progress":1,"message":"${"x".repeat(70_000)}"`));
+  let produced = 0;
+  function* frames() {
+    for (; produced < total; produced++) yield frame;
+    yield event(RESULT);
+  }
+  const { port, errors } = await start(t, (_, response) => pipeline(frames(), response.writeHead(200, SSE_TYPE)));
+  const response = await begin(port);
+  for (let before = -1; before !== produced; await setTimeout(200)) before = produced;
+  assert.ok(produced < total, "the handler wrote everything with nobody reading");
+  let size = 0;
+  for await (const chunk of response) size += chunk.length;
+  assert.deepEqual([size, errors], [total * frame.length + event(RESULT).length, []]);
+});
+
+test("a client that leaves closes the stream", async (t) => {
+  const closed = gate();
+  const { port, openStreams, errors } = await start(t, (_, response) => response.on("close", closed.open).writeHead(200, SSE_TYPE));
+  const response = await begin(port);
+  await openStreams(1);
+  response.destroy();
+  await closed;
+  await openStreams(0);
+  assert.deepEqual(errors, []);
+});
+
+test("a service killed in mid-stream aborts the response, and then nothing passes", async (t) => {
+  let open;
+  const { port, kill } = await start(t, (_, response) => (open = response.writeHead(200, SSE_TYPE)));
+  const response = await begin(port);
+  const aborted = assert.rejects(once(response, "data"), { code: "ECONNRESET" });
+  await kill();
+  open.end(event(RESULT));
+  await aborted;
+  assertError(await send(port), 503, -32603, "UNAVAILABLE");
+});
+
+test("a service killed before the head gives 503, without the handler's headers", async (t) => {
+  const { port, kill } = await start(t, async (_, response) => {
+    await kill();
+    response.writeHead(200, { ...JSON_TYPE, "mcp-session-id": "secret" }).end(RESULT);
+  });
+  const reply = await send(port);
+  assertError(reply, 503, -32603, "UNAVAILABLE");
+  assert.equal(reply.headers["mcp-session-id"], undefined);
+});
+
+test("a handler that throws", async (t) => {
+  const { port, errors, openStreams } = await start(t, async ({ url }, response) => {
+    if (url === "/after") response.writeHead(200, SSE_TYPE).write(event(PROGRESS));
+    throw new Error(url);
+  });
+  assertError(await send(port, { path: "/before" }), 500, -32603, "MISSING_RESPONSE");
+  await assert.rejects(send(port, { path: "/after" }), { code: "ECONNRESET" });
+  assert.deepEqual(errors.map(({ message }) => message), ["/before", "/after"]);
+  await openStreams(0);
+});
+
+test("responses with no body", async (t) => {
+  const { port } = await start(t, ({ url }, response) => response.writeHead(Number(url.slice(1))).end());
+  const notification = '{"jsonrpc":"2.0","method":"notifications/initialized"}';
+  for (const [method, status, body] of [["DELETE", 204, ""], ["GET", 304, ""], ["HEAD", 200, ""], ["POST", 202, notification]]) {
+    const reply = await send(port, { method, body, path: `/${status}` });
+    assert.deepEqual([reply.status, reply.body], [status, ""]);
+  }
+});

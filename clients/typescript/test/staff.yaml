@@ -1,0 +1,5 @@
+profiles:
+  staff:
+    rules:
+      - name: admins-only
+        allow: '"admin" in claims.roles'
