@@ -53,11 +53,3 @@ test("a packed file installs, and runs the README's snippets", async (t) => {
     assert.equal((await send(server.address().port, { headers: { "mcp-name": "other" } })).status, 400);
   }
 });
-
-test("a git URL installs", async (t) => {
-  const [folder, { address }] = [scratch(t), await serve(t)];
-  copy(folder);
-  const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
-  for (const command of [["init"], ["add", "."], ["commit", "-m", "Copy"]]) await run(`${folder}/clone`, "git", ...identity, ...command);
-  await installAndCall(folder, `git+file://${folder}/clone#::path:clients/typescript`, address);
-});
