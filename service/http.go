@@ -8,10 +8,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/mcpverdict/mcpverdict/service/forwardauth"
 )
 
 func (s *Server) newHTTPServer() *http.Server {
 	mux := http.NewServeMux()
+	(&forwardauth.Door{Engine: s.engine, Log: s.observer.Log}).Register(mux)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.observer.Metrics.Registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {

@@ -145,7 +145,8 @@ func (s *Server) drain(grpcServer *grpc.Server, httpServer *http.Server, serving
 	drained := make(chan error, 1)
 	go func() {
 		grpcServer.GracefulStop()
-		drained <- cmp.Or(httpServer.Close(), serving.Wait())
+		// HTTP goes last, so that probes and metrics are answered while streams finish.
+		drained <- cmp.Or(httpServer.Shutdown(s.background), serving.Wait())
 	}()
 	select {
 	case err := <-drained:

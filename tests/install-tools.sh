@@ -38,6 +38,40 @@ install_conformance() {
 	(cd .tools/conformance && npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json installed-lock.json)
 }
 
+install_traefik() {
+	if command -v traefik >/dev/null || [ -x .tools/traefik/bin/traefik ]; then return; fi
+	command -v micromamba >/dev/null || {
+		echo "The gateway tests need Traefik 3.7 or later. Put it on PATH, or install micromamba." >&2
+		exit 1
+	}
+	echo "Installing Traefik"
+	micromamba create --quiet --yes --prefix "$PWD/.tools/traefik" --channel conda-forge traefik=3.7
+}
+
+# The packages are unpacked and not installed, with package lists of their own, so this needs no root.
+install_nginx() {
+	module=usr/lib/nginx/modules/ngx_http_js_module.so
+	if [ -f ".tools/nginx/$module" ] || { command -v nginx >/dev/null && [ -f "/$module" ]; }; then return; fi
+	command -v apt-get >/dev/null || {
+		echo "The gateway tests need nginx on PATH, and its njs module at /$module." >&2
+		exit 1
+	}
+	echo "Installing nginx"
+	rm -rf .tools/nginx
+	mkdir -p .tools/nginx/apt/lists/partial
+	(
+		cd .tools/nginx/apt
+		set -- -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)"
+		apt-get "$@" update
+		apt-get "$@" download nginx libnginx-mod-http-js
+		dpkg -x nginx_*.deb ..
+		dpkg -x libnginx-mod-http-js_*.deb ..
+	)
+	rm -rf .tools/nginx/apt
+}
+
 install_envoy
+install_traefik
+install_nginx
 install_node
 install_conformance

@@ -51,6 +51,7 @@ const (
 	DoorValidateStream Door = "validate_stream"
 	DoorExtAuthz       Door = "ext_authz"
 	DoorExtProc        Door = "ext_proc"
+	DoorForwardAuth    Door = "forward_auth"
 	DoorCheck          Door = "check"
 )
 

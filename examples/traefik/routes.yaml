@@ -1,0 +1,63 @@
+http:
+  middlewares:
+    mcpverdict:
+      forwardAuth:
+        # The last segment names the profile.
+        address: http://127.0.0.1:50052/v1/forward-auth/default
+        # When true, a client's own X-Forwarded-Method may be what is judged.
+        trustForwardHeader: false
+        forwardBody: true
+        # One byte over mcpverdict's limit. A larger body gets Traefik's bare 401.
+        maxBodySize: 16777217
+        maxResponseBodySize: 1048576
+        # Traefik deletes every header that matches, and then adds the reply's.
+        authResponseHeadersRegex: '(?i)^(mcp[-_]|last[-_]event[-_]id$)'
+    # What follows an upgrade would reach the server unchecked.
+    no-upgrade:
+      headers:
+        customRequestHeaders: {Upgrade: ""}
+
+  routers:
+    # The unchecked routers match whole paths and HTTP methods only, so that no
+    # header can move a request onto or off them.
+    resource-metadata:
+      rule: Method(`GET`) && PathRegexp(`^/\.well-known/oauth-protected-resource(/[\w-][\w.-]*)*/?$`)
+      priority: 2
+      middlewares: [no-upgrade]
+      service: mcp-server
+    oauth:
+      rule: >-
+        PathRegexp(`^/\.well-known/(oauth-authorization-server|openid-configuration)(/[\w-][\w.-]*)*/?$`)
+        || PathRegexp(`^/(authorize|token|register|revoke)$`)
+      priority: 2
+      service: oauth-server
+
+    # Traefik picks this router before the check, so its rule must not read a header.
+    checked:
+      rule: PathPrefix(`/`)
+      priority: 1
+      middlewares: [no-upgrade, mcpverdict]
+    # Its children are picked after the check, on the canonical headers. This one is for
+    # one tool: give it its own service or rate limit. It also catches legacy and
+    # Base64-encoded calls.
+    purge:
+      parentRefs: [checked]
+      rule: Header(`Mcp-Method`, `tools/call`) && Header(`Mcp-Name`, `purge`)
+      service: mcp-server # for purge
+    mcp:
+      parentRefs: [checked]
+      rule: PathPrefix(`/`)
+      priority: 1
+      service: mcp-server
+
+  services:
+    mcp-server:
+      loadBalancer:
+        servers:
+          - url: http://127.0.0.1:8080
+    # Requests reach this service unchecked. Many MCP servers answer MCP on every
+    # path, /token included, so point it at yours only if yours does not.
+    oauth-server:
+      loadBalancer:
+        servers:
+          - url: http://127.0.0.1:8081
