@@ -1,0 +1,31 @@
+PYTHON ?= python3
+PYTHON_BIN := $(CURDIR)/.tools/python/bin
+PYTHON_STUBS := clients/python/src/mcpverdict/v1
+PYTHON_GENERATE := $(BIN)/buf generate --template clients/python/buf.gen.yaml
+
+.PHONY: generate-python test-python lint-python
+
+generate-python: tool-buf .tools/python-generate/installed
+	rm -f $(PYTHON_STUBS)/*_pb2*
+	$(PYTHON_GENERATE)
+
+test-python: build .tools/python/installed
+	cd clients/python && $(PYTHON_BIN)/pytest -q
+
+lint-python: tool-buf .tools/python/installed .tools/python-generate/installed
+	cd clients/python && $(PYTHON_BIN)/ruff check --config pyproject.toml . ../../examples/stdio
+	cd clients/python && $(PYTHON_BIN)/ruff format --check --config pyproject.toml . ../../examples/stdio
+	cd clients/python && $(PYTHON_BIN)/mypy src ../../examples/stdio
+	rm -rf .tools/generated-python && $(PYTHON_GENERATE) --output .tools/generated-python
+	@diff -r -x __init__.py -x __pycache__ $(PYTHON_STUBS) .tools/generated-python/$(PYTHON_STUBS) \
+		|| { echo "The Python stubs are stale: run make generate-python." >&2; exit 1; }
+
+.tools/python/installed: clients/python/requirements-dev.txt clients/python/pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $< --editable clients/python
+	touch $@
+
+.tools/python-generate/installed: clients/python/requirements-generate.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --only-binary :all: --requirement $<
+	touch $@

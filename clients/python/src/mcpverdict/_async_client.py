@@ -1,0 +1,132 @@
+"""The asyncio client."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+import grpc
+
+from ._channel import DEFAULT_ADDRESS, DEFAULT_TIMEOUT, OPTIONS, TLS
+from ._headers import HeaderPairs, Lines, lines
+from ._results import Claims, Refusal, Verdict, outcome, request, unavailable
+from ._stream import ClientChunk, GuardError, GuardState, opening, pieces
+from ._stub import ValidationServiceStub
+from .v1 import validation_pb2 as pb
+
+
+class AsyncGuarded(GuardState):
+    """A guarded response. Answer with `status` and `headers`, then write and flush each item."""
+
+    _call: Any
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        if self.cause is not None:
+            yield self._refusal_body
+            return
+        try:
+            while self.summary is None:
+                if data := self._take(await self._read()):
+                    yield data
+            # Leaving before the status has come would count as a cancellation.
+            await self._read()
+        except grpc.RpcError as error:
+            raise GuardError("The service failed in mid-stream.") from error
+
+    async def _read(self) -> pb.ValidateStreamResponse | None:
+        message = await self._call.read()
+        return message if isinstance(message, pb.ValidateStreamResponse) else None
+
+    async def _read_head(self, headers: Lines, seconds: float) -> None:
+        try:
+            self._begin(await asyncio.wait_for(self._read(), seconds), headers)
+        except (grpc.RpcError, GuardError, asyncio.TimeoutError) as error:
+            self._refuse(error)
+
+    async def _pieces(
+        self, chunks: AsyncIterable[bytes | ClientChunk]
+    ) -> AsyncGenerator[pb.ValidateStreamRequest, None]:
+        try:
+            async for chunk in chunks:
+                for piece in pieces(chunk):
+                    yield piece
+        except Exception as error:
+            self.server_error = error
+
+    async def _write(self, first: pb.ValidateStreamRequest, chunks: AsyncIterable[bytes | ClientChunk]) -> None:
+        # When a write fails, the reader gets the reason.
+        with suppress(grpc.RpcError, asyncio.InvalidStateError):
+            await self._call.write(first)
+            async with aclosing(self._pieces(chunks)) as messages:
+                async for message in messages:
+                    await self._call.write(message)
+            await self._call.done_writing()
+
+
+class AsyncClient:
+    """A connection to mcpverdict at `host:port` or `unix:PATH`. It belongs to the event loop that first uses it."""
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        profile: str = "",
+        timeout: float = DEFAULT_TIMEOUT,
+        tls: TLS | None = None,
+    ) -> None:
+        self._address, self._profile, self._timeout, self._tls = address, profile, timeout, tls
+
+    # A channel binds to the current loop, and applications are often built before theirs runs.
+    @cached_property
+    def _channel(self) -> grpc.aio.Channel:
+        if self._tls is None:
+            return grpc.aio.insecure_channel(self._address, OPTIONS)
+        return grpc.aio.secure_channel(self._address, self._tls.credentials(), OPTIONS)
+
+    @cached_property
+    def _stub(self) -> ValidationServiceStub:
+        return ValidationServiceStub(self._channel)
+
+    async def validate(
+        self, headers: HeaderPairs, body: bytes, *, method: str = "POST", path: str = "", claims: Claims | None = None
+    ) -> Verdict | Refusal:
+        """Judges one request. If the service cannot, the result is a refusal with 503."""
+        message = request(self._profile, headers, body, method, path, claims)
+        try:
+            return outcome(await self._stub.Validate(message, timeout=self._timeout))
+        except grpc.RpcError as error:
+            return unavailable(error)
+
+    @asynccontextmanager
+    async def guard(
+        self,
+        exchange: pb.Exchange,
+        chunks: AsyncIterable[bytes | ClientChunk],
+        *,
+        status: int = 200,
+        headers: HeaderPairs = (),
+        settle: float | None = None,
+    ) -> AsyncIterator[AsyncGuarded]:
+        """Guards one response, reading `chunks` in another task. Leaving the block cancels the stream."""
+        guarded, headers = AsyncGuarded(), lines(headers)
+        first = opening(self._profile, exchange, status, headers, settle)
+        guarded._call = self._stub.ValidateStream()
+        # Given an iterator, gRPC would go on waiting for its next chunk after the call had failed.
+        writer = asyncio.create_task(guarded._write(first, chunks))
+        try:
+            await guarded._read_head(headers, self._timeout)
+            yield guarded
+        finally:
+            guarded._call.cancel()
+            writer.cancel()
+            await asyncio.wait([writer])
+
+    async def close(self) -> None:
+        await self._channel.close(None)
+
+    async def __aenter__(self) -> "AsyncClient":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,55 @@
+"""Header lines, and edits to them."""
+
+from collections.abc import ItemsView, Iterable, Mapping
+from dataclasses import dataclass
+
+from .v1 import validation_pb2 as pb
+
+HeaderPairs = Iterable[tuple[str | bytes, str | bytes]]
+"""Every field line in wire order. Text stands for Latin-1 bytes, as in http.server."""
+
+Lines = list[tuple[bytes, bytes]]
+
+_NEED_PAIRS = (
+    "headers must be (name, value) pairs in wire order, such as ASGI's scope['headers']: "
+    "a mapping may have lost repeated lines."
+)
+
+
+def lines(headers: HeaderPairs) -> Lines:
+    if isinstance(headers, Mapping | ItemsView):
+        raise TypeError(_NEED_PAIRS)
+    return [_line(pair) for pair in headers]
+
+
+def _line(pair: tuple[str | bytes, str | bytes]) -> tuple[bytes, bytes]:
+    # Header objects that are not Mappings still iterate over names, and "TE" would unpack as a pair.
+    if not isinstance(pair, tuple | list):
+        raise TypeError(_NEED_PAIRS)
+    name, value = (part.encode("latin-1") if isinstance(part, str) else part for part in pair)
+    return name, value
+
+
+def to_proto(headers: HeaderPairs) -> list[pb.Header]:
+    return [pb.Header(name=name.decode("latin-1"), value=value) for name, value in lines(headers)]
+
+
+def from_proto(headers: Iterable[pb.Header]) -> Lines:
+    return lines((header.name, header.value) for header in headers)
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Changes that leave each checked header with one line in one spelling. Names are lower case."""
+
+    set: Lines
+    remove: list[bytes]
+
+    @classmethod
+    def from_proto(cls, edits: pb.HeaderEdits) -> "Edits":
+        return cls(from_proto(edits.set), [name.encode("latin-1") for name in edits.remove])
+
+    def apply(self, headers: HeaderPairs) -> Lines:
+        """Returns the edited lines. The others keep their order and their repeats."""
+        dropped = {*self.remove, *(name for name, _ in self.set)}
+        return [line for line in lines(headers) if line[0].lower() not in dropped] + self.set

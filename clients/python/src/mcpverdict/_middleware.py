@@ -1,0 +1,115 @@
+"""The request half of the ASGI middleware."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Awaitable, Callable, Collection
+
+from ._asgi import App, Receive, Scope, Send
+from ._async_client import AsyncClient
+from ._relay import Relay
+from ._results import Claims, Refusal, Verdict, too_large, unavailable
+
+_log = logging.getLogger("mcpverdict")
+
+# Escapes, dot segments and the like, which a later hop could resolve to another path.
+_AMBIGUOUS_PATH = re.compile(r"[%\\?#]|//|/\.\.?(?:[/;]|$)")
+_BODY_MISSING = "The request's body did not arrive whole. A middleware before mcpverdict's may have consumed it."
+
+
+class Middleware:
+    """Checks each request to an ASGI application, and guards its response. The verdict is `scope["mcpverdict"]`."""
+
+    def __init__(
+        self,
+        app: App,
+        client: AsyncClient,
+        *,
+        exempt: Collection[str] | Callable[[str], bool] = (),
+        claims: Callable[[Scope], Claims | Awaitable[Claims | None] | None] | None = None,
+        max_body: int = 16 << 20,
+        read_timeout: float = 30.0,
+    ) -> None:
+        if isinstance(exempt, str):
+            raise TypeError("exempt must be a collection of paths or a predicate, not one string.")
+        self._app, self._client, self._claims = app, client, claims
+        self._exempt = exempt if callable(exempt) else frozenset(exempt).__contains__
+        self._max_body, self._read_timeout = max_body, read_timeout
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or self._is_exempt(scope):
+            await self._app(scope, receive, send)
+        elif scope["type"] == "http":
+            await self._check(scope, receive, send)
+        else:
+            # Closing before the handshake makes the server answer 403.
+            await send({"type": "websocket.close", "code": 1008})
+
+    def _is_exempt(self, scope: Scope) -> bool:
+        spellings = scope["path"], (scope.get("raw_path") or b"").decode("latin-1")
+        return not any(map(_AMBIGUOUS_PATH.search, spellings)) and self._exempt(scope["path"])
+
+    async def _check(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # ASGI promises only an iterable, and the lines are read more than once.
+        scope = {**scope, "headers": list(scope["headers"])}
+        body = await self._read_body(scope, receive)
+        if body is None:
+            return
+        if isinstance(body, Refusal):
+            await _refuse(body, send)
+            return
+        claims = self._claims(scope) if self._claims else None
+        if isinstance(claims, Awaitable):
+            claims = await claims
+        result = await self._client.validate(
+            scope["headers"], body, method=scope["method"], path=scope["path"], claims=claims
+        )
+        if isinstance(result, Refusal):
+            await _refuse(result, send)
+        else:
+            await Relay(self._client, result, body, send).run(self._app, _inner_scope(scope, result), receive)
+
+    async def _read_body(self, scope: Scope, receive: Receive) -> bytes | Refusal | None:
+        """Returns None if the client has left."""
+        lengths = (value for name, value in scope["headers"] if name.lower() == b"content-length")
+        declared = max((int(value) for value in lengths if value.isdigit()), default=0)
+        if declared > self._max_body:
+            return too_large(declared, self._max_body)
+        body, more = bytearray(), True
+        while more:
+            try:
+                # Once a body has been consumed, receive just blocks, as it does for a stalled client.
+                event = await asyncio.wait_for(receive(), self._read_timeout)
+            except asyncio.TimeoutError:
+                return unavailable(TimeoutError(_BODY_MISSING), _BODY_MISSING)
+            if event["type"] == "http.disconnect":
+                return None
+            chunk, more = event.get("body", b""), event.get("more_body", False)
+            if len(body) + len(chunk) > self._max_body:
+                return too_large(len(body) + len(chunk), self._max_body)
+            body += chunk
+        if len(body) < declared:
+            return unavailable(EOFError(_BODY_MISSING), _BODY_MISSING)
+        return bytes(body)
+
+
+def _inner_scope(scope: Scope, verdict: Verdict) -> Scope:
+    extensions = scope.get("extensions") or {}
+    return {
+        **scope,
+        "mcpverdict": verdict,
+        "headers": verdict.edits.apply(scope["headers"]),
+        # Response extensions, such as sending a file by its path, would go round the guard.
+        "extensions": {name: value for name, value in extensions.items() if not name.startswith("http.response.")},
+        # Under 2.4, frameworks expect send to raise when the client leaves. The relay tells them through receive.
+        "asgi": {**scope.get("asgi", {}), "spec_version": "2.3"},
+    }
+
+
+async def _refuse(refusal: Refusal, send: Send) -> None:
+    if refusal.cause is not None:
+        _log.error("A request could not be checked: %r", refusal.cause)
+    reply = refusal.reply
+    headers = [*reply.headers, (b"content-length", b"%d" % len(reply.body))]
+    await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+    await send({"type": "http.response.body", "body": reply.body})

@@ -1,0 +1,85 @@
+"""The argument and the outcomes of Validate."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ._headers import Edits, HeaderPairs, Lines, from_proto, to_proto
+from .v1 import validation_pb2 as pb
+from .v1.finding_pb2 import REASON_LIMIT_EXCEEDED, REASON_UNAVAILABLE, Finding
+
+Claims = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The request may be forwarded, once `edits` are applied. Pass `exchange` to `guard`."""
+
+    protocol_version: str
+    messages: Sequence[pb.Message]
+    edits: Edits
+    exchange: pb.Exchange
+    shadowed: Finding | None
+    notes: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A complete HTTP response."""
+
+    status: int
+    headers: Lines
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Send `reply` and forward nothing. `cause`, for logs only, says why the service gave no judgement."""
+
+    finding: Finding
+    reply: Reply
+    notes: Sequence[Finding] = ()
+    cause: Exception | None = None
+
+    def __bool__(self) -> bool:
+        """False, so that `if client.validate(...)` cannot let a refused request through."""
+        return False
+
+
+def request(
+    profile: str, headers: HeaderPairs, body: bytes, method: str, path: str, claims: Claims | None
+) -> pb.ValidateRequest:
+    message = pb.ValidateRequest(profile=profile, http_method=method, path=path, headers=to_proto(headers), body=body)
+    if claims is not None:
+        message.claims.update(claims)
+    return message
+
+
+def outcome(response: pb.ValidateResponse) -> Verdict | Refusal:
+    notes = list(response.notes)
+    if response.HasField("verdict"):
+        verdict = response.verdict
+        shadowed = verdict.shadowed if verdict.HasField("shadowed") else None
+        edits = Edits.from_proto(verdict.edits)
+        return Verdict(verdict.protocol_version, list(verdict.messages), edits, verdict.exchange, shadowed, notes)
+    if response.HasField("mismatch"):
+        reply = response.mismatch.reply
+        return Refusal(response.mismatch.finding, Reply(reply.status, from_proto(reply.headers), reply.body), notes)
+    return unavailable(ValueError("The service answered with no outcome."))
+
+
+def unavailable(cause: Exception, message: str = "The traffic could not be checked. Try again later.") -> Refusal:
+    reply = _reply(503, -32603, message, {"reason": "UNAVAILABLE"})
+    return Refusal(Finding(reason=REASON_UNAVAILABLE, message=message), reply, cause=cause)
+
+
+def too_large(value: int, limit: int) -> Refusal:
+    message = f"The body's size in bytes is {value} or more, over the limit of {limit}."
+    reply = _reply(413, -32600, message, {"reason": "LIMIT_EXCEEDED", "value": value, "limit": limit})
+    return Refusal(Finding(reason=REASON_LIMIT_EXCEEDED, message=message), reply)
+
+
+def _reply(status: int, code: int, message: str, data: Mapping[str, object]) -> Reply:
+    body = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message, "data": data}}
+    return Reply(status, [(b"content-type", b"application/json")], json.dumps(body, separators=(",", ":")).encode())

@@ -1,0 +1,97 @@
+import asyncio
+import http.client
+import re
+import socket
+import threading
+from urllib.request import urlopen
+
+import mcp
+import pytest
+import uvicorn
+from conftest import ROOT, until
+
+from mcpverdict import AsyncClient, Middleware
+
+CALL = b'{"jsonrpc":"2.0","id":7,"method":"tools/list"}'
+RESULT = b'data: {"jsonrpc":"2.0","id":7,"result":{}}\n\n'
+PROGRESS = b'data: {"jsonrpc":"2.0","method":"notifications/progress"}\n\n'
+
+
+def serve(stack, app, lifespan="off"):
+    listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+    server = uvicorn.Server(uvicorn.Config(app, lifespan=lifespan, log_level="error"))
+    threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
+    stack.callback(setattr, server, "should_exit", True)
+    until(lambda: server.started)
+    return listener.getsockname()[1]
+
+
+def post(port, *headers, path="/mcp"):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
+    connection.putrequest("POST", path)
+    for line in ("Content-Type", "application/json"), ("Content-Length", len(CALL)), ("Connection", "close"), *headers:
+        connection.putheader(*line)
+    connection.endheaders(CALL)
+    return connection.getresponse()
+
+
+def streaming(stack, service, *steps, **options):
+    async def app(scope, receive, send):
+        assert (await receive())["body"] == CALL and scope["mcpverdict"].messages[0].method == "tools/list"
+        assert (b"mcp-method", b"tools/list") in scope["headers"]
+        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
+        for step in steps:
+            if isinstance(step, bytes):
+                await send({"type": "http.response.body", "body": step, "more_body": True})
+            else:
+                await step(receive)
+        await send({"type": "http.response.body"})
+
+    return serve(stack, Middleware(app, AsyncClient(service.address), **options))
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("mode", ["2026-07-28", "legacy"])
+async def test_readme_server(stack, service, mode):
+    names, snippet = {}, re.findall("(?s)```python\n(.*?)```", (ROOT / "clients/python/README.md").read_text())[0]
+    exec(snippet.replace("127.0.0.1:50051", service.address), names)
+    port = serve(stack, names["app"], "on")
+    async with mcp.Client(f"http://127.0.0.1:{port}/mcp", mode=mode) as client:
+        assert (await client.call_tool("greet", {"name": "Ada"})).content[0].text == "Hello, Ada"
+    twice = [("Mcp-Method", "tools/list")] * 2
+    assert post(port, *twice, path="/token").status == 404
+    for path in "/mcp", "/mcp?/token", "/%74oken", "/token/../mcp":
+        response = post(port, *twice, path=path)
+        assert response.status == 400 and b"-32020" in response.read()
+
+
+def test_doubled_response(stack, service):
+    body = post(streaming(stack, service, RESULT * 2)).read()
+    assert body.count(b"data:") == 1 and b"DUPLICATE_RESPONSE" in body
+
+
+def test_handler_throws(stack, service):
+    assert b"MISSING_RESPONSE" in post(streaming(stack, service, lambda _: 1 / 0)).read()
+
+
+def test_body_limit(stack, service):
+    assert post(streaming(stack, service, max_body=len(CALL) - 1)).status == 413
+
+
+def test_progress_then_client_leaves(stack, own):
+    def streams():
+        with urlopen(f"http://{own.http}/metrics") as page:
+            return sum(map(int, re.findall(rb"(?m)^mcpverdict_open_streams\S* (\d+)", page.read())))
+
+    with post(streaming(stack, own, PROGRESS, lambda receive: receive(), RESULT)) as response:
+        assert response.read(len(PROGRESS)) == PROGRESS and streams() == 1
+    until(lambda: streams() == 0)
+
+
+def test_killed_service(stack, own):
+    port = streaming(stack, own, lambda _: asyncio.Event().wait())
+    response = post(port)
+    own.process.kill()
+    with pytest.raises(http.client.IncompleteRead):
+        response.read()
+    assert post(port).status == 503
