@@ -1,10 +1,12 @@
+import asyncio
 import queue
+import signal
 
 import pytest
 import trustme
 from conftest import start
 
-from mcpverdict import TLS, Client, Exchange, GuardError
+from mcpverdict import TLS, AsyncClient, Client, Exchange, GuardError
 
 
 def test_mapping_is_refused(service):
@@ -26,8 +28,9 @@ def test_killed_service(own):
             assert (response.status, b"".join(response)) == (503, refusal.reply.body)
 
 
+@pytest.mark.anyio
 @pytest.mark.parametrize("mutual", [False, True])
-def test_tls(stack, tmp_path, mutual):
+async def test_tls(stack, tmp_path, mutual):
     authority = trustme.CA()
     leaf, pem, ca = authority.issue_cert("127.0.0.1"), tmp_path / "leaf", tmp_path / "ca"
     leaf.private_key_and_cert_chain_pem.write_to_path(pem)
@@ -37,3 +40,23 @@ def test_tls(stack, tmp_path, mutual):
     for tls, passes in (known, True), (TLS(known.ca), not mutual), (None, False):
         with Client(service.address, tls=tls) as client:
             assert bool(client.validate([], b"", method="GET")) == passes
+        async with AsyncClient(service.address, tls=tls) as client:
+            assert bool(await client.validate([], b"", method="GET")) == passes
+
+
+def test_unix_socket(stack, tmp_path):
+    start(stack, tmp_path, "--listen", f"unix:{tmp_path}/s")
+    with Client(f"unix:{tmp_path}/s") as client:
+        assert client.validate([], b"", method="GET")
+
+
+@pytest.mark.anyio
+async def test_hung_service(own):
+    async def silence():
+        yield await asyncio.Future()
+
+    own.process.send_signal(signal.SIGSTOP)
+    with Client(own.address, timeout=0.1) as client, client.guard(Exchange(), []) as response:
+        assert response.status == client.validate([], b"").reply.status == 503
+    async with AsyncClient(own.address, timeout=0.1) as client, client.guard(Exchange(), silence()) as response:
+        assert response.status == (await client.validate([], b"")).reply.status == 503

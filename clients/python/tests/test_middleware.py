@@ -8,7 +8,7 @@ from urllib.request import urlopen
 import mcp
 import pytest
 import uvicorn
-from conftest import ROOT, until
+from conftest import ROOT, start, until
 
 from mcpverdict import AsyncClient, Middleware
 
@@ -20,7 +20,9 @@ PROGRESS = b'data: {"jsonrpc":"2.0","method":"notifications/progress"}\n\n'
 def serve(stack, app, lifespan="off"):
     listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
     server = uvicorn.Server(uvicorn.Config(app, lifespan=lifespan, log_level="error"))
-    threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    stack.callback(thread.join)
     stack.callback(setattr, server, "should_exit", True)
     until(lambda: server.started)
     return listener.getsockname()[1]
@@ -81,7 +83,7 @@ def test_body_limit(stack, service):
 def test_progress_then_client_leaves(stack, own):
     def streams():
         with urlopen(f"http://{own.http}/metrics") as page:
-            return sum(map(int, re.findall(rb"(?m)^mcpverdict_open_streams\S* (\d+)", page.read())))
+            return sum(map(int, re.findall(rb"(?m)^mcpverdict_open_streams (\d+)", page.read())))
 
     with post(streaming(stack, own, PROGRESS, lambda receive: receive(), RESULT)) as response:
         assert response.read(len(PROGRESS)) == PROGRESS and streams() == 1
@@ -95,3 +97,82 @@ def test_killed_service(stack, own):
     with pytest.raises(http.client.IncompleteRead):
         response.read()
     assert post(port).status == 503
+
+
+async def through(service, app, scope, body=b"", **options):
+    """Calls the middleware as a server would, and returns what it sent. No body means one already consumed."""
+    incoming, sent = asyncio.Queue(), []
+    if body is not None:
+        incoming.put_nowait({"type": "http.request", "body": body})
+
+    async def send(event):
+        sent.append(event)
+
+    scope = {
+        "type": "http",
+        "method": "POST",
+        "path": "/",
+        "headers": [(b"content-type", b"application/json")],
+        **scope,
+    }
+    async with AsyncClient(service.address) as client:
+        await Middleware(app, client, **options)(scope, incoming.get, send)
+    return sent[0], b"".join(event.get("body", b"") for event in sent)
+
+
+def answering(status, body=b""):
+    async def app(scope, receive, send):
+        await send(
+            {"type": "http.response.start", "status": status, "headers": [(b"content-type", b"application/json")]}
+        )
+        await send({"type": "http.response.body", "body": body})
+
+    return app
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("method", "status"), [("HEAD", 200), ("DELETE", 204), ("GET", 304)])
+async def test_bodiless_response(service, method, status):
+    head, body = await through(service, answering(status, b"stray"), {"method": method})
+    assert (head["status"], body) == (status, b"")
+
+
+@pytest.mark.anyio
+async def test_large_response(service):
+    result = b'{"jsonrpc":"2.0","id":7,"result":{"text":"%s"}}' % (b"x" * (8 << 20))
+    assert (await through(service, answering(200, result), {}, CALL))[1] == result
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("length", "left"), [(b"0", None), (b"46", b"")])
+async def test_consumed_body(service, length, left):
+    head, body = await through(service, None, {"headers": [(b"content-length", length)]}, left, read_timeout=0.1)
+    assert head["status"] == 503 and b"consumed" in body
+
+
+@pytest.mark.anyio
+async def test_undeclared_body_over_the_limit(service):
+    head, body = await through(service, None, {}, CALL, max_body=9)
+    assert head["status"] == 413 and b'"value":46,"limit":9' in body
+
+
+@pytest.mark.anyio
+async def test_websocket_is_refused(service):
+    assert (await through(service, None, {"type": "websocket"}))[0]["type"] == "websocket.close"
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("roles", "status"), [(["admin"], 401), (["guest"], 403)])
+async def test_claims(stack, tmp_path, roles, status):
+    config = tmp_path / "config.yaml"
+    config.write_text("profiles: {default: {rules: [{name: admin, deny: 'claims.roles[0] != \"admin\"'}]}}")
+    service = start(stack, tmp_path, "--config", config)
+    head, _ = await through(service, answering(401), {}, CALL, claims=lambda _: {"roles": roles})
+    assert head["status"] == status
+
+
+def test_handler_throws_before_its_headers(stack, service):
+    async def app(scope, receive, send):
+        raise RuntimeError
+
+    assert post(serve(stack, Middleware(app, AsyncClient(service.address)))).status == 500
