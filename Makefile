@@ -13,18 +13,20 @@ GENERATORS := tool-buf tool-protoc-gen-go tool-protoc-gen-go-grpc
 # Each client in another language has its own generate-, test- and lint- target.
 LANGUAGES := python typescript
 
-.PHONY: build generate test test-tools lint bench fuzz
+.PHONY: build generate test test-go test-tools lint lint-go bench fuzz
 
 build:
-	go build -trimpath -o bin/mcpverdict ./cmd/mcpverdict
+	CGO_ENABLED=0 go build -trimpath -o bin/mcpverdict ./cmd/mcpverdict
 
-generate: $(GENERATORS)
+generate: $(GENERATORS) $(LANGUAGES:%=generate-%)
 	$(BIN)/buf format --write
 	rm -f $(GENERATED)/*.pb.go
 	$(BIN)/buf generate
 
+test: test-go $(LANGUAGES:%=test-%)
+
 # The tests under tests/ run a built binary, whose changes Go's test cache cannot see.
-test: test-tools
+test-go: test-tools
 	go test -race ./service/...
 	go test ./cmd/... ./clients/go/...
 	go test -count=1 ./tests/...
@@ -32,7 +34,9 @@ test: test-tools
 test-tools: tool-everything-server
 	tests/install-tools.sh
 
-lint: $(GENERATORS) tool-golangci-lint
+lint: lint-go $(LANGUAGES:%=lint-%)
+
+lint-go: $(GENERATORS) tool-golangci-lint
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
 	rm -rf .tools/generated && $(BIN)/buf generate --output .tools/generated
@@ -51,7 +55,7 @@ fuzz:
 		done; \
 	done
 
--include $(LANGUAGES:%=clients/%/client.mk)
+include $(LANGUAGES:%=clients/%/client.mk)
 
 # A Go binary records its own version, so a changed pin is noticed without a stamp file.
 tool-%:

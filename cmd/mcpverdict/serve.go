@@ -19,7 +19,7 @@ import (
 
 type serveCommand struct {
 	Listen     string `default:"127.0.0.1:50051" help:"The gRPC address: host:port or unix:PATH."`
-	HTTPListen string `default:"127.0.0.1:50052" help:"The address for health checks and metrics."`
+	HTTPListen string `default:"127.0.0.1:50052" help:"The address for health checks, metrics and forward-auth."`
 	profileFlags
 
 	TLSCert        string `name:"tls-cert" placeholder:"FILE" help:"The PEM certificate chain for both ports."`

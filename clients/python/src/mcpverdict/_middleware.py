@@ -61,9 +61,9 @@ class Middleware:
         claims = self._claims(scope) if self._claims else None
         if isinstance(claims, Awaitable):
             claims = await claims
-        result = await self._client.validate(
-            scope["headers"], body, method=scope["method"], path=scope["path"], claims=claims
-        )
+        # As it was on the wire, which is what every other gateway sends.
+        path = (scope.get("raw_path") or b"").decode("latin-1") or scope["path"]
+        result = await self._client.validate(scope["headers"], body, method=scope["method"], path=path, claims=claims)
         if isinstance(result, Refusal):
             await _refuse(result, send)
         else:
