@@ -55,7 +55,13 @@ export function capture(response: ServerResponse, onBegin: (captured: Captured) 
     return response;
   }
 
-  Object.assign(response, { writeHead, writeHeader: writeHead, write, end, flushHeaders: begin });
+  // The hints' headers would go out before the edits are known.
+  function writeEarlyHints(_hints: unknown, callback?: () => void): void {
+    if (callback) process.nextTick(callback);
+  }
+
+  // express-session calls _implicitHeader whenever Node has sent no head, though the handler may have written one.
+  Object.assign(response, { writeHead, writeHeader: writeHead, write, end, writeEarlyHints, flushHeaders: begin, _implicitHeader: begin });
   Object.defineProperties(response, {
     headersSent: { configurable: true, get: () => begun },
     writableEnded: { configurable: true, get: () => body.writableEnded },

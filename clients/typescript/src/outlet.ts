@@ -6,10 +6,11 @@ import type { Reply } from "./refusal.js";
 export class Outlet {
   readonly #response: ServerResponse;
   readonly #original: Pick<ServerResponse, "writeHead" | "flushHeaders" | "write" | "end">;
+  readonly #flush?: () => void;
   readonly #closed = new AbortController();
   #wake?: () => void;
 
-  constructor(response: ServerResponse) {
+  constructor(response: ServerResponse & { flush?: () => void }) {
     this.#response = response;
     this.#original = {
       writeHead: response.writeHead.bind(response),
@@ -17,6 +18,8 @@ export class Outlet {
       write: response.write.bind(response),
       end: response.end.bind(response),
     };
+    // Earlier compression middleware adds this, and holds bytes until it is called.
+    this.#flush = response.flush?.bind(response);
     response.on("drain", () => this.#wake?.());
     response.once("close", () => {
       this.#closed.abort();
@@ -42,7 +45,9 @@ export class Outlet {
     this.#writeHead(status, headers);
     this.#original.flushHeaders();
     for await (const bytes of body) {
-      if (!this.#original.write(bytes) && !this.signal.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
+      const hasRoom = this.#original.write(bytes);
+      this.#flush?.();
+      if (!hasRoom && !this.signal.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
     }
     this.#original.end();
   }

@@ -61,7 +61,9 @@ export async function peekBody(request: IncomingMessage, limit: number): Promise
 }
 
 /** Makes the edits in `headers`, `headersDistinct` and `rawHeaders`. */
-export function editRequest(request: IncomingMessage, edits: Edits): void {
+export function editRequest(request: IncomingMessage, { set, remove }: Edits): void {
+  // A proxy deletes the headers that Connection names, which would undo the edits.
+  const edits = { set, remove: [...remove, "connection", "upgrade", "http2-settings"] };
   // Node builds these two on first use from its own count of rawHeaders, so they go first.
   const { headers, headersDistinct } = request;
   for (const name of edits.remove) {
