@@ -26,7 +26,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, *Ref
 	}
 	// A client that sends less than it declared causes an error, not a short body.
 	if errors.Is(err, http.ErrBodyReadAfterClose) || err == nil && int64(len(body)) < r.ContentLength {
-		refusal := refuse(http.StatusInternalServerError, codeInternalError, pb.Reason_REASON_UNAVAILABLE,
+		refusal := refuse(http.StatusServiceUnavailable, codeInternalError, pb.Reason_REASON_UNAVAILABLE,
 			"An earlier middleware has consumed the request body, so it cannot be checked.", errorData{})
 		refusal.Cause = errors.New("an earlier middleware has consumed the request body")
 		return nil, refusal

@@ -53,6 +53,8 @@ func New(address string, options Options) (*Client, error) {
 	}
 	connection, err := grpc.NewClient(cmp.Or(address, defaultAddress),
 		grpc.WithTransportCredentials(transport),
+		// Traffic holds credentials, which must not follow an HTTPS_PROXY meant for other programs.
+		grpc.WithNoProxy(),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage), grpc.MaxCallSendMsgSize(maxMessage)),
 		// gRPC's own backoff grows to two minutes, which would make a restart an outage.
 		grpc.WithConnectParams(grpc.ConnectParams{

@@ -81,7 +81,7 @@ func TestWhatCannotBeJudgedNeverReachesTheHandler(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		handler.ServeHTTP(w, r)
 	}))
-	wantRefusal(t, cases.Expect{Status: 500, Says: []string{"earlier middleware"}}, harness.Send(t, consuming, call()))
+	wantRefusal(t, cases.Expect{Status: 503, Says: []string{"earlier middleware"}}, harness.Send(t, consuming, call()))
 }
 
 func TestOnlyPlainPathsAreExempt(t *testing.T) {
