@@ -66,7 +66,7 @@ function mcpHeaders(lines) {
  */
 function unavailable(r, message) {
     r.error(message);
-    refuse(r, 503, JSON.stringify({jsonrpc: '2.0', error: {code: -32603, message, data: {reason: 'UNAVAILABLE'}}}));
+    refuse(r, 503, JSON.stringify({jsonrpc: '2.0', id: null, error: {code: -32603, message, data: {reason: 'UNAVAILABLE'}}}));
 }
 
 /**

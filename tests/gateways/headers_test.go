@@ -114,7 +114,7 @@ func TestEditsOfHeadersThatTheConfigDoesNotList(t *testing.T) {
 			{"mcp-param-shard_key", modernCall(`"shard":"a"`, "Mcp-Param-Shard_Key: =?base64?YQ==?="), []string{version, method, purge, shard}},
 		} {
 			if name == "nginx" {
-				g.refuses(t, test.request, http.StatusServiceUnavailable, test.header, "nginx.conf")
+				g.refuses(t, test.request, http.StatusServiceUnavailable, test.header, "nginx.conf", `"id":null`)
 			} else {
 				g.passes(t, test.request, test.want...)
 			}
