@@ -5,7 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
+	"math/bits"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -68,38 +69,42 @@ func (in *inbox) borrow(size int) bool {
 	return lent
 }
 
-// receive returns an *engine.TurnedAway for a message that there is no room for, or
-// that cannot be decoded. Nothing more can be read after that.
-func (in *inbox) receive(into any) error {
+// next returns the next message, which the caller must free, or an *engine.TurnedAway
+// if there is no room for it. Nothing more can be read after that.
+func (in *inbox) next() (mem.Buffer, error) {
 	in.free()
 	if err := in.wire.ReadMessageHeader(in.prefix[:]); errors.Is(err, io.EOF) {
-		return err
+		return nil, err
 	} else if err != nil {
-		return brokenOff(err)
+		return nil, brokenOff(err)
 	}
 	size := int(binary.BigEndian.Uint32(in.prefix[1:]))
 	switch {
 	case in.prefix[0] != 0:
-		return status.Error(codes.Unimplemented, "compressed gRPC messages are not accepted")
+		return nil, status.Error(codes.Unimplemented, "compressed gRPC messages are not accepted")
 	case size > maxMessage:
-		return &engine.TurnedAway{Cause: finding.Over("The gRPC message's size in bytes", size, maxMessage)}
+		return nil, &engine.TurnedAway{Cause: finding.Over("The gRPC message's size in bytes", size, maxMessage)}
 	case in.begun && size <= streamWindow:
 	case !in.borrow(2 * size): // as it came, and decoded
-		return &engine.TurnedAway{Cause: engine.Overloaded()}
+		return nil, &engine.TurnedAway{Cause: engine.Overloaded()}
 	}
 	pieces, err := in.read(size)
 	if err != nil {
-		return brokenOff(err)
+		return nil, brokenOff(err)
 	}
-	whole := pieces.MaterializeToBuffer(mem.DefaultBufferPool())
+	whole := pieces.MaterializeToBuffer(&joined)
 	pieces.Free()
-	defer whole.Free()
 	// A unary call's body is in its first message. A stream pays for its scans as it goes.
 	if !in.begun && !in.borrow(engine.ScanCost(whole.ReadOnlyData())) {
-		return &engine.TurnedAway{Cause: engine.Overloaded()}
+		whole.Free()
+		return nil, &engine.TurnedAway{Cause: engine.Overloaded()}
 	}
 	in.begun = true
-	if err := proto.Unmarshal(whole.ReadOnlyData(), into.(proto.Message)); err != nil {
+	return whole, nil
+}
+
+func decode(message []byte, into any) error {
+	if err := proto.Unmarshal(message, into.(proto.Message)); err != nil {
 		return &engine.TurnedAway{Cause: finding.New(finding.Unavailable, "The gateway's message cannot be decoded: %s.", finding.Quote(err.Error()))}
 	}
 	return nil
@@ -124,41 +129,30 @@ func brokenOff(err error) error {
 	return status.Errorf(codes.Canceled, "the call broke off: %v", err)
 }
 
-// admitted returns a service whose messages are read through an inbox. refusal
-// answers a unary call that was turned away.
-func admitted(description grpc.ServiceDesc, judge *engine.Engine, door, streamDoor engine.Door, refusal func(*engine.Decision) any) *grpc.ServiceDesc {
-	description.Methods, description.Streams = slices.Clone(description.Methods), slices.Clone(description.Streams)
-	for i, method := range description.Methods {
-		description.Methods[i].Handler = func(server any, ctx context.Context, _ func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
-			in := newInbox(ctx, judge.Budget())
-			defer in.free()
-			out, err := method.Handler(server, ctx, in.receive, interceptor)
-			if turned, is := errors.AsType[*engine.TurnedAway](err); is {
-				decision := judge.Unread(ctx, door, turned.Cause)
-				defer decision.Release()
-				return refusal(decision), nil
-			}
-			return out, err
-		}
-	}
-	for i, stream := range description.Streams {
-		description.Streams[i].Handler = func(server any, call grpc.ServerStream) error {
-			wrapped := &admittedStream{call, newInbox(call.Context(), judge.Budget())}
-			defer wrapped.inbox.free()
-			err := stream.Handler(server, wrapped)
-			if turned, is := errors.AsType[*engine.TurnedAway](err); is {
-				judge.Unread(call.Context(), streamDoor, turned.Cause).Release()
-				return status.Error(codes.Unavailable, turned.Cause.Message)
-			}
-			return err
-		}
-	}
-	return &description
+// joined holds the buffers in which a message's frames are put together. Unlike
+// gRPC's pool, it does not clear what is about to be overwritten.
+var joined bufferPool
+
+// bufferPool has a pool for each quarter of a power of two.
+type bufferPool [4 * 32]sync.Pool
+
+func sizeClass(size int) (class, capacity int) {
+	shift := max(bits.Len(uint(size-1)), 3) - 3
+	steps := (size-1)>>shift + 1
+	return 4*shift + max(steps, 5) - 5, max(steps, 5) << shift
 }
 
-type admittedStream struct {
-	grpc.ServerStream
-	inbox inbox
+func (p *bufferPool) Get(size int) *[]byte {
+	class, capacity := sizeClass(max(size, 1))
+	buffer, found := p[class].Get().(*[]byte)
+	if !found {
+		buffer = new(make([]byte, capacity))
+	}
+	*buffer = (*buffer)[:size]
+	return buffer
 }
 
-func (s *admittedStream) RecvMsg(into any) error { return s.inbox.receive(into) }
+func (p *bufferPool) Put(buffer *[]byte) {
+	class, _ := sizeClass(cap(*buffer))
+	p[class].Put(buffer)
+}

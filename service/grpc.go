@@ -43,13 +43,16 @@ func (s *Server) newGRPCServer() *grpc.Server {
 		options = append(options, grpc.Creds(credentials.NewTLS(s.tls)))
 	}
 	server := grpc.NewServer(options...)
-	server.RegisterService(
-		admitted(pb.ValidationService_ServiceDesc, s.engine, engine.DoorValidate, engine.DoorValidateStream, func(d *engine.Decision) any { return grpcapi.Response(d) }),
-		&grpcapi.Service{Engine: s.engine})
-	server.RegisterService(
-		admitted(authv3.Authorization_ServiceDesc, s.engine, engine.DoorExtAuthz, "", func(d *engine.Decision) any { return envoy.CheckResponse(d) }),
-		&envoy.Authorization{Engine: s.engine})
-	server.RegisterService(admitted(extprocv3.ExternalProcessor_ServiceDesc, s.engine, "", engine.DoorExtProc, nil), &envoy.Processor{Engine: s.engine})
+	validation, authorization := &grpcapi.Service{Engine: s.engine}, &envoy.Authorization{Engine: s.engine}
+	grpcDoor{
+		engine: s.engine, unary: engine.DoorValidate, stream: engine.DoorValidateStream,
+		quick: validation.ValidateWire, refusal: func(d *engine.Decision) any { return grpcapi.Response(d) },
+	}.register(server, pb.ValidationService_ServiceDesc, validation)
+	grpcDoor{
+		engine: s.engine, unary: engine.DoorExtAuthz,
+		quick: authorization.CheckWire, refusal: func(d *engine.Decision) any { return envoy.CheckResponse(d) },
+	}.register(server, authv3.Authorization_ServiceDesc, authorization)
+	grpcDoor{engine: s.engine, stream: engine.DoorExtProc}.register(server, extprocv3.ExternalProcessor_ServiceDesc, &envoy.Processor{Engine: s.engine})
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}

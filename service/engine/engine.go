@@ -4,6 +4,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -114,8 +115,11 @@ func (e *Engine) Budget() *Budget { return e.budget }
 func (e *Engine) Call(ctx context.Context, door Door, name string) *Call {
 	name = cmp.Or(name, DefaultProfile)
 	profile, exists := (*e.profiles.Load())[name]
-	if !exists {
-		profile = &e.fallback
+	// The name is kept in metrics, and the caller's may point into its message.
+	if exists {
+		name = profile.Name
+	} else {
+		profile, name = &e.fallback, strings.Clone(name)
 	}
 	return &Call{engine: e, profile: profile, origin: observe.Origin{
 		Context: ctx, Door: string(door), Profile: name, Missing: !exists, Shadow: profile.Shadow,

@@ -5,7 +5,9 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
@@ -56,24 +58,34 @@ func CheckResponse(decision *engine.Decision) *authv3.CheckResponse {
 
 func requestFrom(in *authv3.AttributeContext_HttpRequest) *request.Request {
 	req := &request.Request{
-		Method:      in.GetMethod(),
-		Path:        in.GetPath(),
-		Headers:     fieldsFrom(in.GetHeaderMap()),
-		Body:        in.GetRawBody(),
-		BodySetting: authzBodySetting,
+		Method:  in.GetMethod(),
+		Path:    in.GetPath(),
+		Headers: fieldsFrom(in.GetHeaderMap()),
+		Body:    in.GetRawBody(),
 	}
 	if len(req.Headers) == 0 {
 		for name, joined := range in.GetHeaders() {
 			req.Headers = append(req.Headers, header.Field{Name: name, Value: joined})
 		}
+		slices.SortFunc(req.Headers, byName)
 	}
+	completeRequest(req, in.GetBody(), in.GetSize())
+	return req
+}
+
+// byName gives headers that came in a map one order, and so one answer.
+func byName(a, b header.Field) int { return strings.Compare(a.Name, b.Name) }
+
+// completeRequest takes the body's text form if it has no other, and finds out whether it was cut.
+func completeRequest(req *request.Request, text string, size int64) {
 	if len(req.Body) == 0 {
-		req.Body = []byte(in.GetBody())
+		req.Body = unsafe.Slice(unsafe.StringData(text), len(text)) // a body is only read
 	}
 	// agentgateway marks a cut body by its size; to Envoy, -1 means only unknown.
-	unknownSize := in.GetSize() < 0 && (len(req.Body) > 0 || req.Method == http.MethodPost)
-	req.Cut = unknownSize || slices.Contains(header.Values(req.Headers, partialBodyHeader), "true")
-	return req
+	unknownSize := size < 0 && (len(req.Body) > 0 || req.Method == http.MethodPost)
+	req.BodySetting, req.Cut = authzBodySetting, unknownSize || slices.ContainsFunc(req.Headers, func(field header.Field) bool {
+		return header.Is(field.Name, partialBodyHeader) && header.Trim(field.Value) == "true"
+	})
 }
 
 func allow(edits header.Edits) *authv3.CheckResponse {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/mcpverdict/mcpverdict/service/policy"
@@ -33,5 +34,19 @@ func claimsFrom(metadata *corev3.Metadata) policy.Claims {
 			}
 		}
 		return nil, errors.New("jwt_authn's metadata has several entries; set its payload_in_metadata to claims")
+	}
+}
+
+// encodedClaims is claimsFrom for metadata that is decoded only if a rule asks.
+func encodedClaims(encoded []byte) policy.Claims {
+	return func() (*structpb.Struct, error) {
+		var metadata corev3.Metadata
+		if proto.Unmarshal(encoded, &metadata) != nil {
+			return nil, errors.New("the gateway's metadata cannot be decoded")
+		}
+		if claims := claimsFrom(&metadata); claims != nil {
+			return claims()
+		}
+		return nil, nil
 	}
 }

@@ -1,6 +1,8 @@
 package envoy
 
 import (
+	"iter"
+
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	"google.golang.org/protobuf/types/known/structpb"
 
@@ -40,30 +42,32 @@ func overwrite(line *corev3.HeaderValue) *corev3.HeaderValueOption {
 	}
 }
 
-// routingMetadata holds the fields that have one reading, or a refusal's reason.
-// For a batch those are the fields that are true of every member.
+// routingFields yields the fields that have one reading, or a refusal's reason. For a
+// batch those are the fields that are true of every member.
+func routingFields(decision *engine.Decision) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		if decision.Mismatch != nil {
+			yield("reason", decision.Mismatch.Reason.String())
+			return
+		}
+		common := &decision.Common
+		_ = (decision.Shadowed == nil || yield("shadowed", decision.Shadowed.Reason.String())) &&
+			(decision.Version == "" || yield("protocol_version", decision.Version)) &&
+			(common.Method == "" || yield("method", common.Method)) &&
+			(!common.HasName || yield("name", common.Name)) &&
+			(common.ID == "" || yield("id", common.ID))
+	}
+}
+
+// routingMetadata holds the routing fields and, in a pass, the mirrored arguments.
 func routingMetadata(decision *engine.Decision) *structpb.Struct {
 	fields := make(map[string]*structpb.Value)
-	add := func(key, value string, present bool) {
-		if present {
-			fields[key] = structpb.NewStringValue(value)
-		}
+	for key, value := range routingFields(decision) {
+		fields[key] = structpb.NewStringValue(value)
 	}
-	if decision.Mismatch != nil {
-		add("reason", decision.Mismatch.Reason.String(), true)
-		return &structpb.Struct{Fields: fields}
-	}
-	if decision.Shadowed != nil {
-		add("shadowed", decision.Shadowed.Reason.String(), true)
-	}
-	common := &decision.Common
-	add("protocol_version", decision.Version, decision.Version != "")
-	add("method", common.Method, common.Method != "")
-	add("name", common.Name, common.HasName)
-	add("id", common.ID, common.ID != "")
-	if len(common.Params) > 0 {
-		params := make(map[string]*structpb.Value, len(common.Params))
-		for _, param := range common.Params {
+	if mirrored := decision.Common.Params; decision.Mismatch == nil && len(mirrored) > 0 {
+		params := make(map[string]*structpb.Value, len(mirrored))
+		for _, param := range mirrored {
 			params[param.Name] = structpb.NewStringValue(param.Value)
 		}
 		fields["params"] = structpb.NewStructValue(&structpb.Struct{Fields: params})

@@ -26,6 +26,16 @@ type Field struct {
 	Name, Value string
 }
 
+// Recycle empties a list for reuse, unless it has grown past what a request ordinarily has.
+func Recycle(fields []Field) []Field {
+	const ordinary = 128
+	if cap(fields) > ordinary {
+		return nil
+	}
+	clear(fields[:cap(fields)])
+	return fields[:0]
+}
+
 // Edits are changes to a message's headers. Names are lower case, and none is in both lists.
 type Edits struct {
 	// Set holds lines that each replace every line of their name.
