@@ -35,13 +35,19 @@ type Envoy struct {
 // StartEnvoy runs a shipped example on a free port and waits until it is ready.
 func StartEnvoy(t testing.TB, config EnvoyConfig) *Envoy {
 	t.Helper()
+	return RunEnvoy(t, config.render(t))
+}
+
+// RunEnvoy is StartEnvoy for a whole configuration.
+func RunEnvoy(t testing.TB, config string) *Envoy {
+	t.Helper()
 	program := os.Getenv("ENVOY")
 	if program == "" {
 		program = Program(t, "envoy", Path(".tools", "envoy", "envoy", "_bin", "envoy"))
 	}
 	adminFile := filepath.Join(t.TempDir(), "admin")
 	envoy := &Envoy{Process: Start(t, exec.Command(program,
-		"--config-path", WriteFile(t, "envoy.yaml", config.render(t)),
+		"--config-path", WriteFile(t, "envoy.yaml", config),
 		// The admin interface is how Envoy reports the port that it got.
 		"--config-yaml", "admin: {address: {socket_address: {address: 127.0.0.1, port_value: 0}}}",
 		"--admin-address-path", adminFile,

@@ -1,0 +1,113 @@
+package bench
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/segmentio/encoding/json"
+
+	"github.com/mcpverdict/mcpverdict/service/catalog"
+	"github.com/mcpverdict/mcpverdict/service/exchange"
+	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/header"
+	"github.com/mcpverdict/mcpverdict/service/limits"
+	"github.com/mcpverdict/mcpverdict/service/request"
+	"github.com/mcpverdict/mcpverdict/service/response"
+	"github.com/mcpverdict/mcpverdict/tests/workload"
+)
+
+// timed returns a measurement of the microseconds that work takes.
+func timed(work func()) func() float64 {
+	return func() float64 {
+		const betweenLooks = 8
+		runs, begun := 0, time.Now()
+		for ; time.Since(begun) < *spell/4; runs += betweenLooks {
+			for range betweenLooks {
+				work()
+			}
+		}
+		return float64(time.Since(begun).Microseconds()) / float64(runs)
+	}
+}
+
+func judging(b *testing.B, body []byte, lines [][2]string) func() float64 {
+	tools, err := catalog.Parse([]byte(workload.Tools))
+	if err != nil {
+		b.Fatal(err)
+	}
+	var judge request.Judge
+	rules, req := &request.Rules{Limits: limits.Default(), Tools: tools}, &request.Request{Body: body}
+	for _, line := range lines {
+		req.Headers = append(req.Headers, header.Field{Name: line[0], Value: line[1]})
+	}
+	return timed(func() {
+		if mismatch := judge.Decide(rules, req).Mismatch; mismatch != nil {
+			b.Fatal(mismatch.Message)
+		}
+	})
+}
+
+// decoding is what the SDK's server does before a tool's handler: it decodes the
+// message and then its params, with the library and the setting that it uses.
+func decoding(b *testing.B, body []byte) func() float64 {
+	return timed(func() {
+		message, err := jsonrpc.DecodeMessage(body)
+		if err != nil {
+			b.Fatal(err)
+		}
+		var params mcp.CallToolParamsRaw
+		decoder := json.NewDecoder(bytes.NewReader(message.(*jsonrpc.Request).Params))
+		if decoder.DontMatchCaseInsensitiveStructFields(); decoder.Decode(&params) != nil || params.Name != "lookup" {
+			b.Fatal("the params were not decoded")
+		}
+	})
+}
+
+func BenchmarkRules(b *testing.B) {
+	for _, size := range bodies[:2] {
+		samples := alternate(decoding(b, size.body), judging(b, size.body, workload.Headers))
+		report("time of the SDK's decoding over our rules, "+size.name, samples[0], samples[1], "µs")
+	}
+}
+
+type counter struct{ released int }
+
+func (c *counter) Release(data []byte) error { c.released += len(data); return nil }
+
+func (*counter) Violation(*finding.Finding) error { return nil }
+
+func (*counter) Note(*finding.Finding) error { return nil }
+
+func guarding(b *testing.B, events int) func() float64 {
+	stream := []byte(strings.Repeat(workload.Event(workload.Progress), events))
+	start := response.Start{Exchange: exchange.Exchange{Kind: exchange.Listen}, Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
+	return timed(func() {
+		sink := &counter{}
+		guard := response.New(&response.Rules{Limits: limits.Default()}, start, response.Surroundings{Sink: sink, Now: time.Now})
+		if _, err := guard.Close(stream); err != nil || sink.released != len(stream) {
+			b.Fatal("the stream did not come out whole: ", err)
+		}
+	})
+}
+
+func BenchmarkGrowth(b *testing.B) {
+	batch := func(size int) []byte {
+		return []byte("[" + strings.Repeat(workload.Progress+",", size-1) + workload.Progress + "]")
+	}
+	for _, c := range []struct {
+		what    string
+		measure func(times int) func() float64
+	}{
+		{"the body, from 1 MiB", func(n int) func() float64 { return judging(b, workload.Source(n<<20), workload.Headers) }},
+		{"the members, from 10,000", func(n int) func() float64 { return judging(b, workload.Members(n*10_000), workload.Headers) }},
+		{"the batch, from 100", func(n int) func() float64 { return judging(b, batch(n*100), workload.Headers[:2]) }},
+		{"the stream, from 10,000 events", func(n int) func() float64 { return guarding(b, n*10_000) }},
+	} {
+		samples := alternate(c.measure(10), c.measure(1))
+		report("time of ten times "+c.what, samples[0], samples[1], "µs")
+	}
+}
