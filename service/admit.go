@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math/bits"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -105,7 +103,7 @@ func (in *inbox) next() (mem.Buffer, error) {
 
 func decode(message []byte, into any) error {
 	if err := proto.Unmarshal(message, into.(proto.Message)); err != nil {
-		return &engine.TurnedAway{Cause: finding.New(finding.Unavailable, "The gateway's message cannot be decoded: %s.", finding.Quote(err.Error()))}
+		return engine.Undecodable(err)
 	}
 	return nil
 }
@@ -127,32 +125,4 @@ func brokenOff(err error) error {
 		return err
 	}
 	return status.Errorf(codes.Canceled, "the call broke off: %v", err)
-}
-
-// joined holds the buffers in which a message's frames are put together. Unlike
-// gRPC's pool, it does not clear what is about to be overwritten.
-var joined bufferPool
-
-// bufferPool has a pool for each quarter of a power of two.
-type bufferPool [4 * 32]sync.Pool
-
-func sizeClass(size int) (class, capacity int) {
-	shift := max(bits.Len(uint(size-1)), 3) - 3
-	steps := (size-1)>>shift + 1
-	return 4*shift + max(steps, 5) - 5, max(steps, 5) << shift
-}
-
-func (p *bufferPool) Get(size int) *[]byte {
-	class, capacity := sizeClass(max(size, 1))
-	buffer, found := p[class].Get().(*[]byte)
-	if !found {
-		buffer = new(make([]byte, capacity))
-	}
-	*buffer = (*buffer)[:size]
-	return buffer
-}
-
-func (p *bufferPool) Put(buffer *[]byte) {
-	class, _ := sizeClass(cap(*buffer))
-	p[class].Put(buffer)
 }

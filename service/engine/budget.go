@@ -58,6 +58,11 @@ type TurnedAway struct{ Cause *finding.Finding } //nolint:errname // it reads as
 
 func (t *TurnedAway) Error() string { return t.Cause.Message }
 
+// Undecodable returns the error for a message that protobuf has rejected.
+func Undecodable(err error) error {
+	return &TurnedAway{Cause: finding.New(finding.Unavailable, "The gateway's message cannot be decoded: %s.", finding.Quote(err.Error()))}
+}
+
 // Overloaded returns the finding for work that the budget cannot hold.
 func Overloaded() *finding.Finding {
 	return finding.New(finding.Unavailable, "The service is overloaded, and has no memory left for this request.")

@@ -104,13 +104,18 @@ func (in *checkReading) readHTTP(http wire.Reader) {
 		case 12: // raw_body
 			in.Body = http.Bytes()
 		case 13: // header_map
-			for lines := http.Message(); lines.Next(); {
-				if lines.Number == 1 {
-					in.Headers = append(in.Headers, readHeaderValue(lines.Message()))
-				}
-			}
+			in.Headers = appendHeaderMap(in.Headers, http.Message())
 		}
 	}
+}
+
+func appendHeaderMap(fields []header.Field, lines wire.Reader) []header.Field {
+	for lines.Next() {
+		if lines.Number == 1 {
+			fields = append(fields, readHeaderValue(lines.Message()))
+		}
+	}
+	return fields
 }
 
 func readHeaderValue(line wire.Reader) header.Field {

@@ -78,14 +78,14 @@ func (s *Processor) Process(stream extprocv3.ExternalProcessor_ProcessServer) er
 	p.call = s.Engine.Call(stream.Context(), engine.DoorExtProc, profile)
 	if cause := p.call.Open(); cause != nil {
 		// Envoy takes a reply only to a message.
-		if _, err := stream.Recv(); err != nil {
+		if _, err := receive(stream); err != nil {
 			return status.Error(codes.Unavailable, cause.Message)
 		}
 		return p.refuse(cause)
 	}
 	defer p.call.Close()
 	for p.phase != over {
-		message, err := stream.Recv()
+		message, err := receive(stream)
 		switch turned, isTurned := errors.AsType[*engine.TurnedAway](err); {
 		case isTurned && p.phase < responding:
 			return p.refuse(turned.Cause)
@@ -96,7 +96,7 @@ func (s *Processor) Process(stream extprocv3.ExternalProcessor_ProcessServer) er
 		case err != nil:
 			return err
 		}
-		if err := p.handle(message); err != nil {
+		if err := p.handle(&message); err != nil {
 			return err
 		}
 	}
@@ -111,28 +111,28 @@ func (p *process) release() {
 	p.out.pending.Free()
 }
 
-func (p *process) handle(message *extprocv3.ProcessingRequest) error {
+func (p *process) handle(message *procMessage) error {
 	if p.modes == nil {
-		p.modes = message.GetProtocolConfig()
+		p.modes = message.modes
 		if cause := unusable(p.modes); cause != nil {
 			return p.refuse(cause)
 		}
 	}
-	switch part := message.GetRequest().(type) {
-	case *extprocv3.ProcessingRequest_RequestHeaders:
-		return p.onRequestHeaders(part.RequestHeaders, claimsFrom(message.GetMetadataContext()))
-	case *extprocv3.ProcessingRequest_RequestBody:
-		return p.onRequestBody(part.RequestBody)
-	case *extprocv3.ProcessingRequest_RequestTrailers:
+	switch message.part {
+	case requestHeaders:
+		return p.onRequestHeaders(message)
+	case requestBody:
+		return p.onRequestBody(message)
+	case requestTrailers:
 		return p.onRequestTrailers()
-	case *extprocv3.ProcessingRequest_ResponseHeaders:
-		return p.onResponseHeaders(part.ResponseHeaders)
-	case *extprocv3.ProcessingRequest_ResponseBody:
-		return p.onResponseBody(part.ResponseBody)
-	case *extprocv3.ProcessingRequest_ResponseTrailers:
+	case responseHeaders:
+		return p.onResponseHeaders(message)
+	case responseBody:
+		return p.onResponseBody(message)
+	case responseTrailers:
 		return p.onResponseTrailers()
 	default:
-		return nil // flow control alone
+		return nil
 	}
 }
 

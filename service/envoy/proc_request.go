@@ -4,12 +4,11 @@ import (
 	"strings"
 
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/finding"
-	"github.com/mcpverdict/mcpverdict/service/policy"
 	"github.com/mcpverdict/mcpverdict/service/request"
+	"github.com/mcpverdict/mcpverdict/service/wire"
 )
 
 const (
@@ -19,15 +18,15 @@ const (
 
 func (p *process) requestIsDuplex() bool { return p.modes.GetRequestBodyMode() == duplex }
 
-func (p *process) onRequestHeaders(in *extprocv3.HttpHeaders, claims policy.Claims) error {
+func (p *process) onRequestHeaders(in *procMessage) error {
 	if p.phase != beforeRequest {
 		return outOfOrder("request_headers")
 	}
-	fields := fieldsFrom(in.GetHeaders())
+	fields := in.fields
 	p.phase = collecting
-	p.request = request.Request{Method: pseudo(fields, ":method"), Path: pseudo(fields, ":path"), Headers: fields, BodySetting: procBodySetting, Claims: claims}
+	p.request = request.Request{Method: pseudo(fields, ":method"), Path: pseudo(fields, ":path"), Headers: fields, BodySetting: procBodySetting, Claims: in.claims}
 	switch {
-	case in.GetEndOfStream():
+	case in.last:
 		return p.judge(requestHeadersReply)
 	case p.request.DeclaredSize() > p.call.Limits().RequestBody:
 		p.request.Cut = true
@@ -39,24 +38,24 @@ func (p *process) onRequestHeaders(in *extprocv3.HttpHeaders, claims policy.Clai
 	}
 }
 
-func (p *process) onRequestBody(in *extprocv3.HttpBody) error {
+func (p *process) onRequestBody(in *procMessage) error {
 	switch {
 	case p.phase == beforeRequest:
 		return p.refuse(misconfigured("request_header_mode", "SKIP", "SEND"))
 	case p.relaying && p.requestIsDuplex():
-		return p.sendRequestBody(in.GetBody(), in.GetEndOfStream())
+		return p.sendRequestBody(in.body, in.last)
 	case p.relaying:
 		return p.stream.Send(requestBodyReply(nil))
 	case p.phase != collecting:
 		return outOfOrder("request_body")
 	case !p.requestIsDuplex():
-		p.request.Body = in.GetBody()
+		p.request.Body = in.body
 		return p.judge(requestBodyReply)
-	case in.GetEndOfStream() && len(p.body.Bytes()) == 0:
-		return p.judgeCollected(in.GetBody(), true)
-	case !p.body.Append(in.GetBody()):
+	case in.last && len(p.body.Bytes()) == 0:
+		return p.judgeCollected(in.body, true)
+	case !p.body.Append(in.body):
 		return p.overflow(in)
-	case in.GetEndOfStream():
+	case in.last:
 		return p.judgeCollected(p.body.Bytes(), true)
 	case len(p.body.Bytes()) > p.call.Limits().RequestBody:
 		p.request.Cut = true
@@ -86,7 +85,7 @@ func (p *process) onRequestTrailers() error {
 
 // overflow answers a request whose next chunk the budget cannot hold. A profile in
 // shadow mode lets it through, and then what was collected goes first.
-func (p *process) overflow(in *extprocv3.HttpBody) error {
+func (p *process) overflow(in *procMessage) error {
 	defer p.body.Free()
 	p.request.Cut = true
 	if err := p.answer(p.call.Refuse(&p.request, engine.Overloaded()), requestHeadersReply); err != nil || p.phase == over {
@@ -95,7 +94,7 @@ func (p *process) overflow(in *extprocv3.HttpBody) error {
 	if err := p.sendRequestBody(p.body.Bytes(), false); err != nil {
 		return err
 	}
-	return p.sendRequestBody(in.GetBody(), in.GetEndOfStream())
+	return p.sendRequestBody(in.body, in.last)
 }
 
 // judgeCollected is for full duplex, where Envoy has kept no copy of the body.
@@ -146,7 +145,12 @@ func (p *process) answer(decision *engine.Decision, reply replyForm) error {
 		mutation := headerMutation(decision.Edits)
 		out = reply(&extprocv3.CommonResponse{HeaderMutation: mutation, ClearRouteCache: mutation != nil})
 	}
-	out.DynamicMetadata = &structpb.Struct{Fields: map[string]*structpb.Value{procNamespace: structpb.NewStructValue(routingMetadata(decision))}}
+	// A Struct is far cheaper to write out than to build and have encoded.
+	metadata := wire.NewWriter()
+	start := metadata.Open(8) // dynamic_metadata
+	encodeStruct(&metadata, procNamespace, func() { encodeRouting(&metadata, decision) })
+	metadata.Close(start)
+	out.ProtoReflect().SetUnknown([]byte(metadata))
 	err := p.stream.Send(out)
 	p.request = request.Request{}
 	return err

@@ -12,11 +12,11 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/response"
 )
 
-func (p *process) onResponseHeaders(in *extprocv3.HttpHeaders) error {
+func (p *process) onResponseHeaders(in *procMessage) error {
 	if p.phase >= responding {
 		return outOfOrder("response_headers")
 	}
-	fields := fieldsFrom(in.GetHeaders())
+	fields := in.fields
 	code, _ := strconv.Atoi(pseudo(fields, ":status")) // without one, the body is held to the rules for 200
 	p.body.Free()
 	p.out.mode, p.out.limit = buffered, outputLimit(p.call.Limits().ResponseFrame)
@@ -25,7 +25,7 @@ func (p *process) onResponseHeaders(in *extprocv3.HttpHeaders) error {
 	head := p.guard.Head()
 	reply := responseHeadersReply(&extprocv3.CommonResponse{HeaderMutation: headerMutation(head.Edits)})
 
-	if condemned := p.guard.Condemned(); condemned || in.GetEndOfStream() {
+	if condemned := p.guard.Condemned(); condemned || in.last {
 		p.phase = over
 		if _, err := p.guard.Close(nil); err != nil {
 			return err
@@ -46,22 +46,22 @@ func (p *process) onResponseHeaders(in *extprocv3.HttpHeaders) error {
 	return p.stream.Send(reply)
 }
 
-func (p *process) onResponseBody(in *extprocv3.HttpBody) error {
+func (p *process) onResponseBody(in *procMessage) error {
 	switch {
 	case p.phase < responding:
 		return p.refuse(misconfigured("response_header_mode", "SKIP", "SEND"))
 	case p.phase > responding:
 		return outOfOrder("response_body")
-	case !in.GetEndOfStream() && p.out.mode != buffered:
-		return p.guard.Write(in.GetBody())
+	case !in.last && p.out.mode != buffered:
+		return p.guard.Write(in.body)
 	case p.out.mode == buffered:
-		p.out.limit += len(in.GetBody())
+		p.out.limit += len(in.body)
 	}
-	if p.phase = answered; in.GetEndOfStream() {
+	if p.phase = answered; in.last {
 		p.phase = over
 	}
 	p.out.closing.Store(true)
-	if _, err := p.guard.Close(in.GetBody()); err != nil {
+	if _, err := p.guard.Close(in.body); err != nil {
 		return err
 	}
 	return p.out.finish(true)

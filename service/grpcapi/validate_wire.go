@@ -40,7 +40,11 @@ func (s *Service) ValidateWire(ctx context.Context, message []byte) proto.Messag
 	decision := s.Engine.Call(ctx, engine.DoorValidate, in.profile).Judge(&in.Request)
 	defer decision.Release()
 	if decision.Mismatch != nil || len(decision.Notes) > 0 {
-		return proto.Clone(Response(decision)) // the message's memory is about to be reused
+		// Encoded now, since it points into a message whose memory is about to be reused.
+		if encoded, err := proto.Marshal(Response(decision)); err == nil {
+			return wire.Writer(encoded).Message()
+		}
+		return Response(decision) // and gRPC reports why it cannot be
 	}
 	return encodeVerdict(decision).Message()
 }

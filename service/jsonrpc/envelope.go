@@ -1,6 +1,8 @@
 package jsonrpc
 
 import (
+	"slices"
+
 	"github.com/mcpverdict/mcpverdict/service/finding"
 	"github.com/mcpverdict/mcpverdict/service/header"
 )
@@ -44,6 +46,7 @@ func (s *Scanner) Envelopes(list []Envelope, idLimit int) (envelopes []Envelope,
 	if len(s.Messages) == 0 {
 		return list, finding.New(finding.InvalidMessage, "The batch is empty."), nil
 	}
+	list = slices.Grow(list, len(s.Messages))
 	var requested map[string]bool
 	if len(s.Messages) > 1 {
 		requested = make(map[string]bool, len(s.Messages))

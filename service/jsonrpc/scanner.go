@@ -87,7 +87,7 @@ const retained = 1 << 12
 // Release lets go of the input and of any unusually large memory. Call it before
 // the scanner is pooled or left idle.
 func (s *Scanner) Release() {
-	if max(cap(s.names), cap(s.members), cap(s.decoded)/16, cap(s.Messages)*16) > retained {
+	if max(cap(s.names), cap(s.members), cap(s.decoded)/16, cap(s.Messages)*4) > retained {
 		*s = Scanner{}
 	}
 	clear(s.Messages)
@@ -102,10 +102,17 @@ func (s *Scanner) reset() {
 }
 
 func (s *Scanner) beginMessage() {
+	if len(s.Messages) == cap(s.Messages) {
+		s.Messages = doubled(s.Messages)
+	}
 	s.Messages = append(s.Messages, Message{})
 	s.message = &s.Messages[len(s.Messages)-1]
 	s.message.index = int32(len(s.Messages) - 1)
 }
+
+// doubled makes room. Left to append, a long list grows by a quarter at a time, and
+// is copied five times over.
+func doubled[T any](list []T) []T { return append(make([]T, 0, 2*len(list)+1), list...) }
 
 // beginBatchMember makes room for one more message. Members past the limit are not read.
 func (s *Scanner) beginBatchMember(batch *container) {

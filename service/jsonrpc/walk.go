@@ -177,6 +177,9 @@ afterName:
 	if c, i = peek(data, i+1); top.role == roleOpaque {
 		goto value
 	}
+	if len(s.names) == cap(s.names) {
+		s.names = doubled(s.names)
+	}
 	s.names = append(s.names, name{start: int32(start), end: int32(end)})
 	if escaped {
 		s.beginEscapedMember(top, i)

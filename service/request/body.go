@@ -54,6 +54,7 @@ func (j *Judge) checkJSON() *finding.Finding {
 
 // checkLookAlikes is the second half of step 5: every member that is read has one candidate.
 func (j *Judge) checkLookAlikes() *finding.Finding {
+	j.calls = slices.Grow(j.calls, len(j.scanner.Messages))
 	for i := range j.scanner.Messages {
 		j.calls = append(j.calls, call{Message: &j.scanner.Messages[i]})
 		c := &j.calls[i]
@@ -109,6 +110,7 @@ func (j *Judge) checkEnvelopes() *finding.Finding {
 	if j.envelopes, mismatch, j.longID = j.scanner.Envelopes(j.envelopes, j.rules.Limits.ID); mismatch != nil {
 		return mismatch
 	}
+	j.result.Messages = slices.Grow(j.result.Messages, len(j.envelopes))
 	for i, envelope := range j.envelopes {
 		j.result.Messages = append(j.result.Messages, Message{Envelope: envelope})
 		j.noteVoid(&j.calls[i], jsonrpc.FieldParams)

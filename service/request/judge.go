@@ -128,7 +128,7 @@ func (j *Judge) Release() {
 }
 
 func recycle[T any](list []T) []T {
-	const ordinary = 64
+	const ordinary = 1200 // a batch at the default limit
 	if cap(list) > ordinary {
 		return nil
 	}

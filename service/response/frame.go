@@ -30,7 +30,7 @@ func isBlank(data []byte) bool { return len(bytes.TrimLeft(data, " \t\r\n")) == 
 
 // judge takes a frame that should hold messages.
 func (g *Guard) judge(f *frame) {
-	defer g.scanner.Release()
+	defer g.releaseScanner()
 	if isBlank(f.data) {
 		g.pass(f)
 	} else if fault := g.read(f.data); fault != nil {

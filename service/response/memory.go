@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/jsonrpc"
 )
 
 var errStopped = errors.New("the guard is stopped")
@@ -53,6 +54,14 @@ func (g *Guard) extendFrame(buffer *[]byte, data []byte) *finding.Finding {
 		return outOfMemory()
 	}
 	return nil
+}
+
+// releaseScanner keeps no room for another batch, which a stream may idle on for hours.
+func (g *Guard) releaseScanner() {
+	if len(g.scanner.Messages) > 1 {
+		g.scanner, g.envelopes = jsonrpc.Scanner{}, nil
+	}
+	g.scanner.Release()
 }
 
 func (g *Guard) discard(buffer *[]byte) {

@@ -91,7 +91,7 @@ func (r *lineReader) wrap(messages []string, _ *eventFields) []byte {
 // readClient notes the requests and cancellations in a client's line. The line is
 // not judged: whatever a server may answer is made pending.
 func (g *Guard) readClient(line []byte) {
-	defer g.scanner.Release()
+	defer g.releaseScanner()
 	if g.scan(bytes.TrimPrefix(line, []byte(jsonrpc.ByteOrderMark))) != nil {
 		g.sniff(line, g.expectGlimpsed)
 		return
