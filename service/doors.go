@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/mcpverdict/mcpverdict/service/engine"
 )
@@ -80,5 +82,10 @@ func (s *admittedStream) RecvMsg(into any) error {
 		return err
 	}
 	defer message.Free()
+	// An Empty would end up with just these bytes, after a needless look at each field.
+	if carrier, wantsBytes := into.(*emptypb.Empty); wantsBytes {
+		carrier.ProtoReflect().SetUnknown(bytes.Clone(message.ReadOnlyData()))
+		return nil
+	}
 	return decode(message.ReadOnlyData(), into)
 }

@@ -41,7 +41,7 @@ func (o *responseOutput) Release(data []byte) error {
 			return err
 		}
 		if !o.closing.Load() || !o.pending.Append(data) {
-			return sendDuplex(o.stream, responseBodyReply, data, false)
+			return sendDuplex(o.stream, toClient, data, false)
 		}
 		return nil
 	}
@@ -84,7 +84,7 @@ func (o *responseOutput) finish(byChunk bool) error {
 
 func (o *responseOutput) flush(last bool) error {
 	defer o.pending.Free()
-	return sendDuplex(o.stream, responseBodyReply, o.pending.Bytes(), last)
+	return sendDuplex(o.stream, toClient, o.pending.Bytes(), last)
 }
 
 func (o *responseOutput) replyUntil(owed int) error {

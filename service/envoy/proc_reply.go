@@ -1,17 +1,23 @@
 package envoy
 
 import (
+	"slices"
+
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/finding"
 	"github.com/mcpverdict/mcpverdict/service/header"
+	"github.com/mcpverdict/mcpverdict/service/wire"
 )
 
 type sender interface {
 	Send(*extprocv3.ProcessingResponse) error
+	SendMsg(any) error
 }
 
 // replyForm wraps a reply as the answer to one kind of message.
@@ -60,21 +66,37 @@ func headerMutation(edits header.Edits) *extprocv3.HeaderMutation {
 	return mutation
 }
 
-func duplexChunk(body []byte, last bool) *extprocv3.CommonResponse {
-	return &extprocv3.CommonResponse{BodyMutation: &extprocv3.BodyMutation{Mutation: &extprocv3.BodyMutation_StreamedResponse{
-		StreamedResponse: &extprocv3.StreamedBodyResponse{Body: body, EndOfStream: last},
-	}}}
+// The two body replies, by their numbers in ProcessingResponse.
+const toServer, toClient wire.Number = 3, 4
+
+// duplexChunk returns a body reply. It is four messages deep, which costs less to write
+// out than to build.
+func duplexChunk(direction wire.Number, body []byte, last bool) proto.Message {
+	// Inside out: streamed_response, body_mutation, response and the reply itself.
+	nesting := [...]wire.Number{3, 3, 1, direction}
+	var sizes [len(nesting)]int
+	size := protowire.SizeTag(1) + protowire.SizeBytes(len(body)) + protowire.SizeTag(2) + 1
+	for i, number := range nesting {
+		sizes[i], size = size, protowire.SizeTag(number)+protowire.SizeBytes(size)
+	}
+	out := make([]byte, 0, size)
+	for i, number := range slices.Backward(nesting[:]) {
+		out = protowire.AppendVarint(protowire.AppendTag(out, number, protowire.BytesType), uint64(sizes[i]))
+	}
+	out = protowire.AppendBytes(protowire.AppendTag(out, 1, protowire.BytesType), body)
+	out = protowire.AppendVarint(protowire.AppendTag(out, 2, protowire.VarintType), protowire.EncodeBool(last))
+	return wire.Writer(out).Message()
 }
 
 // sendDuplex sends a body in pieces that any gateway's gRPC client takes.
-func sendDuplex(stream sender, form replyForm, body []byte, last bool) error {
+func sendDuplex(stream sender, direction wire.Number, body []byte, last bool) error {
 	for ; len(body) > engine.MaxRelease; body = body[engine.MaxRelease:] {
-		if err := stream.Send(form(duplexChunk(body[:engine.MaxRelease], false))); err != nil {
+		if err := stream.SendMsg(duplexChunk(direction, body[:engine.MaxRelease], false)); err != nil {
 			return err
 		}
 	}
 	if len(body) == 0 && !last {
 		return nil
 	}
-	return stream.Send(form(duplexChunk(body, last)))
+	return stream.SendMsg(duplexChunk(direction, body, last))
 }

@@ -108,7 +108,7 @@ func (p *process) judgeCollected(body []byte, last bool) error {
 }
 
 func (p *process) sendRequestBody(body []byte, last bool) error {
-	return sendDuplex(p.stream, requestBodyReply, body, last)
+	return sendDuplex(p.stream, toServer, body, last)
 }
 
 func (p *process) judge(reply replyForm) error {

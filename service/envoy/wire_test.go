@@ -8,10 +8,12 @@ import (
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/mcpverdict/mcpverdict/service/policy"
+	"github.com/mcpverdict/mcpverdict/service/wire"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/twins"
 )
@@ -77,6 +79,23 @@ func FuzzProcMessage(f *testing.F) {
 		}
 		if diff := cmp.Diff(plain, quick, cmp.AllowUnexported(plain), cmpopts.EquateEmpty(), protocmp.Transform(), sameClaims); diff != "" {
 			t.Error(diff)
+		}
+	})
+}
+
+func FuzzDuplexChunk(f *testing.F) {
+	for _, size := range []int{0, 1, 117, 120, 123, 128, 1 << 14} {
+		f.Add(make([]byte, size), size%2 == 0)
+	}
+	f.Fuzz(func(t *testing.T, body []byte, last bool) {
+		plain := &extprocv3.CommonResponse{BodyMutation: &extprocv3.BodyMutation{Mutation: &extprocv3.BodyMutation_StreamedResponse{
+			StreamedResponse: &extprocv3.StreamedBodyResponse{Body: body, EndOfStream: last},
+		}}}
+		for direction, want := range map[wire.Number]proto.Message{toServer: requestBodyReply(plain), toClient: responseBodyReply(plain)} {
+			got := &extprocv3.ProcessingResponse{}
+			if sent, _ := proto.Marshal(duplexChunk(direction, body, last)); proto.Unmarshal(sent, got) != nil || !proto.Equal(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
 		}
 	})
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +24,7 @@ import (
 // timed returns a measurement of the microseconds that work takes.
 func timed(work func()) func() float64 {
 	return func() float64 {
+		debug.SetGCPercent(400) // as in the service
 		const betweenLooks = 8
 		runs, begun := 0, time.Now()
 		for ; time.Since(begun) < *spell/4; runs += betweenLooks {
