@@ -81,13 +81,11 @@ func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
 	return s.repeat
 }
 
-// retained is how many entries of each list a scanner keeps room for.
-const retained = 1 << 12
-
-// Release lets go of the input and of any unusually large memory. Call it before
-// the scanner is pooled or left idle.
-func (s *Scanner) Release() {
-	if max(cap(s.names), cap(s.members), cap(s.decoded)/16, cap(s.Messages)*4) > retained {
+// Release lets go of the input, and of the scanner's own memory if that is over about
+// keep bytes. Call it before the scanner is pooled or left idle.
+func (s *Scanner) Release(keep int) {
+	perName, perMessage := int(unsafe.Sizeof(name{})), int(unsafe.Sizeof(Message{}))
+	if perName*(cap(s.names)+cap(s.members)+cap(s.objects)+2*cap(s.open))+cap(s.decoded)+perMessage*cap(s.Messages) > keep {
 		*s = Scanner{}
 	}
 	clear(s.Messages)

@@ -108,13 +108,16 @@ func (j *Judge) note(note *finding.Finding) {
 	j.result.Notes = append(j.result.Notes, note)
 }
 
+// pooledScanner spares wide bodies a new index each. A pool is emptied by the collector.
+const pooledScanner = 4 << 20
+
 // Release lets go of the request and the result, and keeps the memory that an
 // ordinary request needs.
 func (j *Judge) Release() {
 	if j.request == nil {
 		return
 	}
-	j.scanner.Release()
+	j.scanner.Release(pooledScanner)
 	j.rules, j.request, j.longID, j.modern, j.scanned = nil, nil, nil, false, false
 	j.headers = headers{params: recycle(j.headers.params)}
 	j.envelopes, j.calls = recycle(j.envelopes), recycle(j.calls)

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/mcpverdict/mcpverdict/service/finding"
-	"github.com/mcpverdict/mcpverdict/service/jsonrpc"
 )
 
 var errStopped = errors.New("the guard is stopped")
@@ -59,9 +58,9 @@ func (g *Guard) extendFrame(buffer *[]byte, data []byte) *finding.Finding {
 // releaseScanner keeps no room for another batch, which a stream may idle on for hours.
 func (g *Guard) releaseScanner() {
 	if len(g.scanner.Messages) > 1 {
-		g.scanner, g.envelopes = jsonrpc.Scanner{}, nil
+		g.envelopes = nil
 	}
-	g.scanner.Release()
+	g.scanner.Release(idleBuffer)
 }
 
 func (g *Guard) discard(buffer *[]byte) {
