@@ -43,8 +43,11 @@ lint-go: $(GENERATORS) tool-golangci-lint
 	@diff -r $(GENERATED) .tools/generated/$(GENERATED) || { echo "Generated code is stale: run make generate." >&2; exit 1; }
 	go mod tidy -diff
 	$(BIN)/golangci-lint run
+	cd tests/bench && go mod tidy -diff && $(CURDIR)/$(BIN)/golangci-lint run
 
-bench:
+# tests/bench is a module of its own, so that the product does not depend on OPA.
+bench: test-tools
+	cd tests/bench && go test -bench . -benchtime 1x -timeout 30m
 	go test -run '^$$' -bench . -benchmem ./service/...
 
 # Go fuzzes one target at a time.

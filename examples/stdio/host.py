@@ -7,6 +7,7 @@ Give that as the server's command in an MCP client. MCPVERDICT_ADDRESS names the
 
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -38,7 +39,11 @@ def main(command: list[str]) -> int:
     with client, client.guard(Exchange(kind="EXCHANGE_KIND_STDIO"), iter(chunks.get, None)) as output:
         if output.cause is not None:
             sys.exit(f"mcpverdict is unavailable, so the server was not started: {output.cause}")
-        server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the server goes too
+        try:
+            server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        except OSError as error:
+            sys.exit(f"The server cannot be started: {error}")
         threading.Thread(target=read_client, args=[server.stdin], daemon=True).start()
         threading.Thread(target=read_server, args=[server.stdout], daemon=True).start()
         try:

@@ -40,7 +40,7 @@ def post(port, *headers, path="/mcp"):
 def streaming(stack, service, *steps, **options):
     async def app(scope, receive, send):
         assert (await receive())["body"] == CALL and scope["mcpverdict"].messages[0].method == "tools/list"
-        assert (b"mcp-method", b"tools/list") in scope["headers"]
+        assert (b"mcp-method", b"tools/list") in scope["headers"] and b"connection" not in dict(scope["headers"])
         await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
         for step in steps:
             if isinstance(step, bytes):
@@ -176,3 +176,13 @@ def test_handler_throws_before_its_headers(stack, service):
         raise RuntimeError
 
     assert post(serve(stack, Middleware(app, AsyncClient(service.address)))).status == 500
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_predicate_exempts_only_what_it_says(stack, service):
+    async def never(path):
+        return False
+
+    assert post(streaming(stack, service, RESULT, exempt=never)).status == 500
+    port = streaming(stack, service, RESULT, exempt=lambda path: path.startswith("/token"))
+    assert post(port, ("Mcp-Method", "ping"), path="/token;x").status == 400

@@ -26,3 +26,9 @@ def test_server_that_answers_twice(service):
     call, env = b'{"jsonrpc":"2.0","id":7,"method":"ping"}\n', {"MCPVERDICT_ADDRESS": service.address}
     (line,) = subprocess.check_output([sys.executable, *HOST, code], input=call, env=env).splitlines()
     assert b"DUPLICATE_RESPONSE" in line
+
+
+def test_server_that_cannot_start(service):
+    env = {"MCPVERDICT_ADDRESS": service.address}
+    host = subprocess.run([sys.executable, HOST[0], "nonesuch"], env=env, capture_output=True, text=True, check=False)
+    assert host.returncode == 1 and host.stderr.startswith("The server cannot be started")

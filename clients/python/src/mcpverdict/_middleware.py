@@ -13,7 +13,9 @@ from ._results import Claims, Refusal, Verdict, too_large, unavailable
 _log = logging.getLogger("mcpverdict")
 
 # Escapes, dot segments and the like, which a later hop could resolve to another path.
-_AMBIGUOUS_PATH = re.compile(r"[%\\?#]|//|/\.\.?(?:[/;]|$)")
+_AMBIGUOUS_PATH = re.compile(r"[%\\?#;]|//|/\.\.?(?:/|$)")
+# A proxy behind the middleware would delete the checked headers that Connection names.
+_HOP_BY_HOP = b"connection", b"upgrade", b"http2-settings"
 _BODY_MISSING = "The request's body did not arrive whole. A middleware before mcpverdict's may have consumed it."
 
 
@@ -47,7 +49,10 @@ class Middleware:
 
     def _is_exempt(self, scope: Scope) -> bool:
         spellings = scope["path"], (scope.get("raw_path") or b"").decode("latin-1")
-        return not any(map(_AMBIGUOUS_PATH.search, spellings)) and self._exempt(scope["path"])
+        exempt = not any(map(_AMBIGUOUS_PATH.search, spellings)) and self._exempt(scope["path"])
+        if isinstance(exempt, Awaitable):  # which is always true
+            raise TypeError("exempt must not be async.")
+        return exempt
 
     async def _check(self, scope: Scope, receive: Receive, send: Send) -> None:
         # ASGI promises only an iterable, and the lines are read more than once.
@@ -98,7 +103,7 @@ def _inner_scope(scope: Scope, verdict: Verdict) -> Scope:
     return {
         **scope,
         "mcpverdict": verdict,
-        "headers": verdict.edits.apply(scope["headers"]),
+        "headers": [line for line in verdict.edits.apply(scope["headers"]) if line[0].lower() not in _HOP_BY_HOP],
         # Response extensions, such as sending a file by its path, would go round the guard.
         "extensions": {name: value for name, value in extensions.items() if not name.startswith("http.response.")},
         # Under 2.4, frameworks expect send to raise when the client leaves. The relay tells them through receive.
