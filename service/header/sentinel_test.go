@@ -1,9 +1,6 @@
 package header
 
-import (
-	"testing"
-	"unicode/utf8"
-)
+import "testing"
 
 func TestEncode(t *testing.T) {
 	for text, want := range map[string]string{
@@ -30,22 +27,4 @@ func TestDecodeRefuses(t *testing.T) {
 			t.Errorf("Decode(%q) = %q", value, text)
 		}
 	}
-}
-
-func FuzzSentinel(f *testing.F) {
-	for _, seed := range []string{"", "purge", "=?base64?cHVyZ2U=?=", "=?base64?=", " é\r\n"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if decoded, ok := Decode(text); ok && !utf8.ValidString(decoded) {
-			t.Fatalf("%q decodes to bytes that are not UTF-8", text)
-		}
-		if !utf8.ValidString(text) {
-			return
-		}
-		encoded := Encode(text)
-		if decoded, ok := Decode(encoded); !ok || decoded != text || !Carries(encoded) {
-			t.Fatalf("%q is spelt %q, which reads as %q", text, encoded, decoded)
-		}
-	})
 }

@@ -39,10 +39,24 @@ func attachResponse(requests []Request, section []line) error {
 	}
 	status, _ := strconv.Atoi(parts[1]) // three digits
 	if status < http.StatusOK {
-		return nil // curl saves "100 Continue" before the response itself
+		return skipInterim(section[1:]) // curl saves "100 Continue" before the response itself
 	}
 	request.Response = &Response{Line: first.number, Status: status}
 	return request.Response.read(section[1:])
+}
+
+// skipInterim passes over the headers of a 1xx response. It has no body, so any more
+// is a message that would go unjudged.
+func skipInterim(lines []line) error {
+	_, rest, err := parseHeaders(lines, responseOpeners)
+	if err != nil {
+		return err
+	}
+	body, err := bodyLines(rest)
+	if len(body) > 0 {
+		return body[0].fail("a 1xx response has no body; put the final response's status line before this")
+	}
+	return err
 }
 
 func (r *Response) read(lines []line) error {

@@ -72,6 +72,8 @@ func TestErrorsGiveFileAndLine(t *testing.T) {
 		"GET /\nHTTP/2 200\n\nHTTP/2 200":        "f:4: the request at line 1 already has a response",
 		"GET /\nHTTP/2 200\n\nContent-Type: a/b": "f:4: a header follows a blank line",
 		"GET /\nHTTP/2 200\n\n2\n{}\n0":          "f:4: the body is in chunks",
+		"GET /\nHTTP/2 100\n\nPOST /":            "f:4: a second request",
+		"GET /\nHTTP/2 100\n\n{}":                "f:4: a 1xx response has no body",
 		"GET /\nHTTP/2 200\n\n{}\nGET /":         "f:5: a second request",
 		"GET /\nHTTP/2 200\nContent-Encoding: gzip\n\n\x1f\x8b\x08": "f:5: the body is still compressed",
 	} {
