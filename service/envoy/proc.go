@@ -41,6 +41,9 @@ type process struct {
 	phase   phase
 	request request.Request
 	body    engine.Buffer
+	// passed means that the request was let through. The phase does not show that,
+	// since the gateway's own response can come first.
+	passed bool
 	// relaying means that the request was let through before its body had ended, as
 	// only a profile that refuses nothing does.
 	relaying bool

@@ -76,6 +76,8 @@ func (p *process) onRequestTrailers() error {
 		// The headers have had their reply, and no body has come to carry the edits.
 		p.request.Cut = true
 		return p.judge(func(*extprocv3.CommonResponse) *extprocv3.ProcessingResponse { return requestTrailersReply() })
+	case !p.passed:
+		return outOfOrder("request_trailers")
 	}
 	if err != nil || p.phase == over {
 		return err
@@ -141,7 +143,7 @@ func (p *process) answer(decision *engine.Decision, reply replyForm) error {
 	if decision.Mismatch != nil {
 		p.phase, out = over, immediateReply(decision.Reply, decision.Mismatch.Reason)
 	} else {
-		p.phase, p.relaying, p.exchange = judged, p.request.Cut, decision.Exchange.Clone()
+		p.phase, p.passed, p.relaying, p.exchange = judged, true, p.request.Cut, decision.Exchange.Clone()
 		mutation := headerMutation(decision.Edits)
 		out = reply(&extprocv3.CommonResponse{HeaderMutation: mutation, ClearRouteCache: mutation != nil})
 	}
