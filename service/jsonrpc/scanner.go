@@ -10,6 +10,7 @@
 package jsonrpc
 
 import (
+	"cmp"
 	"math"
 	"unsafe"
 
@@ -30,6 +31,8 @@ type Options struct {
 	MaxBatch int
 	// OpaqueParams treats params like result: well-formed, and otherwise unread.
 	OpaqueParams bool
+	// MaxNames, unless zero, bounds the index of the names in the open objects that are read.
+	MaxNames int
 }
 
 // Scanner holds the outcome of the last scan and the memory for the next. The
@@ -111,6 +114,19 @@ func (s *Scanner) beginMessage() {
 // doubled makes room. Left to append, a long list grows by a quarter at a time, and
 // is copied five times over.
 func doubled[T any](list []T) []T { return append(make([]T, 0, 2*len(list)+1), list...) }
+
+// growNames makes room for one more name, or reports that the index is at its limit.
+func (s *Scanner) growNames() bool {
+	limit := cmp.Or(s.options.MaxNames, MaxSize)
+	if len(s.names) >= limit {
+		s.overLimit = cmp.Or(s.overLimit, finding.New(finding.LimitExceeded,
+			"The envelope has %d or more members, over the limit of %d.", limit+1, limit))
+		return false
+	}
+	s.names = doubled(s.names)
+	s.names = s.names[:len(s.names):min(cap(s.names), limit)]
+	return true
+}
 
 // beginBatchMember makes room for one more message. Members past the limit are not read.
 func (s *Scanner) beginBatchMember(batch *container) {

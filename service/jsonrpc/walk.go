@@ -177,8 +177,8 @@ afterName:
 	if c, i = peek(data, i+1); top.role == roleOpaque {
 		goto value
 	}
-	if len(s.names) == cap(s.names) {
-		s.names = doubled(s.names)
+	if len(s.names) == cap(s.names) && !s.growNames() {
+		return ^i
 	}
 	s.names = append(s.names, name{start: int32(start), end: int32(end)})
 	if escaped {

@@ -63,8 +63,11 @@ func (g *Guard) read(data []byte) *finding.Finding {
 	return nil
 }
 
+// maxEnvelopeMembers keeps the scanner's index, which the budget does not count, small.
+const maxEnvelopeMembers = 10_000
+
 func (g *Guard) scan(data []byte) *finding.Finding {
-	return g.scanner.Scan(data, jsonrpc.Options{MaxDepth: g.limits.Nesting, MaxBatch: g.limits.Batch, OpaqueParams: true})
+	return g.scanner.Scan(data, jsonrpc.Options{MaxDepth: g.limits.Nesting, MaxBatch: g.limits.Batch, OpaqueParams: true, MaxNames: maxEnvelopeMembers})
 }
 
 func (g *Guard) judgeMessages(f *frame) {

@@ -127,7 +127,9 @@ func (g *Guard) cancel(params jsonrpc.Value) {
 	var named struct {
 		RequestID jsontext.Value `json:"requestId"`
 	}
-	if json.Unmarshal([]byte(params), &named, jsontext.AllowInvalidUTF8(true)) != nil {
+	// The decoder would index every member, outside the budget.
+	const largest = 64 << 10
+	if len(params) > largest || json.Unmarshal([]byte(params), &named, jsontext.AllowInvalidUTF8(true)) != nil {
 		return
 	}
 	id, _ := jsonrpc.Value(named.RequestID).ID(g.limits.ID)
