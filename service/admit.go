@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/mcpverdict/mcpverdict/service/engine"
 	"github.com/mcpverdict/mcpverdict/service/finding"
@@ -44,19 +45,24 @@ type wireStream interface {
 type inbox struct {
 	wire   wireStream
 	budget *engine.Budget
-	loan   int
-	prefix [5]byte
+	shape  protoreflect.MessageDescriptor
+	// kept is the part of the loan that lasts until the call ends.
+	loan, kept int
+	prefix     [5]byte
+	streaming  bool
 	// begun means that the call has had a message, and so is no longer new work.
 	begun bool
 }
 
-func newInbox(ctx context.Context, budget *engine.Budget) inbox {
-	return inbox{wire: grpc.ServerTransportStreamFromContext(ctx).(wireStream), budget: budget}
+func newInbox(ctx context.Context, budget *engine.Budget, shape protoreflect.MessageDescriptor, streaming bool) inbox {
+	return inbox{wire: grpc.ServerTransportStreamFromContext(ctx).(wireStream), budget: budget, shape: shape, streaming: streaming}
 }
 
-func (in *inbox) free() {
-	in.budget.Give(in.loan)
-	in.loan = 0
+func (in *inbox) free() { in.repayTo(0) }
+
+func (in *inbox) repayTo(rest int) {
+	in.budget.Give(in.loan - rest)
+	in.loan = rest
 }
 
 func (in *inbox) borrow(size int) bool {
@@ -70,7 +76,7 @@ func (in *inbox) borrow(size int) bool {
 // next returns the next message, which the caller must free, or an *engine.TurnedAway
 // if there is no room for it. Nothing more can be read after that.
 func (in *inbox) next() (mem.Buffer, error) {
-	in.free()
+	in.repayTo(in.kept)
 	if err := in.wire.ReadMessageHeader(in.prefix[:]); errors.Is(err, io.EOF) {
 		return nil, err
 	} else if err != nil {
@@ -92,17 +98,40 @@ func (in *inbox) next() (mem.Buffer, error) {
 	}
 	whole := pieces.MaterializeToBuffer(&joined)
 	pieces.Free()
-	// A unary call's body is in its first message. A stream pays for its scans as it goes.
-	if !in.begun && !in.borrow(engine.ScanCost(whole.ReadOnlyData())) {
+	if cause := in.borrowForReading(whole.ReadOnlyData()); cause != nil {
 		whole.Free()
-		return nil, &engine.TurnedAway{Cause: engine.Overloaded()}
+		return nil, &engine.TurnedAway{Cause: cause}
 	}
 	in.begun = true
 	return whole, nil
 }
 
+// borrowForReading borrows what a message will take once it is decoded and scanned.
+func (in *inbox) borrowForReading(message []byte) *finding.Finding {
+	// A stream's first message has headers, which the door holds while it waits for more.
+	opening := in.streaming && !in.begun
+	if len(message) <= streamWindow && !opening {
+		return nil
+	}
+	parts := countParts(message, in.shape)
+	if parts > maxParts {
+		return finding.Over("The number of header lines and other parts in the gRPC message", parts, maxParts)
+	}
+	cost := engine.PartsCost(parts)
+	if !in.streaming { // A stream pays for its scans as it goes.
+		cost += engine.ScanCost(message)
+	}
+	if !in.borrow(cost) {
+		return engine.Overloaded()
+	}
+	if opening && in.loan > streamWindow {
+		in.kept = in.loan
+	}
+	return nil
+}
+
 func decode(message []byte, into any) error {
-	if err := proto.Unmarshal(message, into.(proto.Message)); err != nil {
+	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(message, into.(proto.Message)); err != nil {
 		return engine.Undecodable(err)
 	}
 	return nil

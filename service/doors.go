@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/mcpverdict/mcpverdict/service/engine"
@@ -20,6 +21,8 @@ import (
 type grpcDoor struct {
 	engine        *engine.Engine
 	unary, stream engine.Door
+	// unaryInput and streamInput describe the messages that come in.
+	unaryInput, streamInput protoreflect.MessageDescriptor
 	// quick answers a unary call from its encoded message, or returns nil to have it decoded.
 	quick func(context.Context, []byte) proto.Message
 	// refusal answers a unary call that was turned away.
@@ -42,7 +45,7 @@ func (d grpcDoor) register(server *grpc.Server, description grpc.ServiceDesc, se
 }
 
 func (d grpcDoor) serveUnary(ctx context.Context, plain grpc.MethodHandler, service any) (out any, err error) {
-	in := newInbox(ctx, d.engine.Budget())
+	in := newInbox(ctx, d.engine.Budget(), d.unaryInput, false)
 	defer in.free()
 	message, err := in.next()
 	if err == nil {
@@ -61,7 +64,7 @@ func (d grpcDoor) serveUnary(ctx context.Context, plain grpc.MethodHandler, serv
 }
 
 func (d grpcDoor) serveStream(call grpc.ServerStream, handler grpc.StreamHandler, service any) error {
-	admitted := &admittedStream{call, newInbox(call.Context(), d.engine.Budget())}
+	admitted := &admittedStream{call, newInbox(call.Context(), d.engine.Budget(), d.streamInput, true)}
 	defer admitted.inbox.free()
 	err := handler(service, admitted)
 	if turned, is := errors.AsType[*engine.TurnedAway](err); is {

@@ -46,13 +46,16 @@ func (s *Server) newGRPCServer() *grpc.Server {
 	validation, authorization := &grpcapi.Service{Engine: s.engine}, &envoy.Authorization{Engine: s.engine}
 	grpcDoor{
 		engine: s.engine, unary: engine.DoorValidate, stream: engine.DoorValidateStream,
+		unaryInput: new(pb.ValidateRequest).ProtoReflect().Descriptor(), streamInput: new(pb.ValidateStreamRequest).ProtoReflect().Descriptor(),
 		quick: validation.ValidateWire, refusal: func(d *engine.Decision) any { return grpcapi.Response(d) },
 	}.register(server, pb.ValidationService_ServiceDesc, validation)
 	grpcDoor{
-		engine: s.engine, unary: engine.DoorExtAuthz,
+		engine: s.engine, unary: engine.DoorExtAuthz, unaryInput: new(authv3.CheckRequest).ProtoReflect().Descriptor(),
 		quick: authorization.CheckWire, refusal: func(d *engine.Decision) any { return envoy.CheckResponse(d) },
 	}.register(server, authv3.Authorization_ServiceDesc, authorization)
-	grpcDoor{engine: s.engine, stream: engine.DoorExtProc}.register(server, extprocv3.ExternalProcessor_ServiceDesc, &envoy.Processor{Engine: s.engine})
+	grpcDoor{
+		engine: s.engine, stream: engine.DoorExtProc, streamInput: new(extprocv3.ProcessingRequest).ProtoReflect().Descriptor(),
+	}.register(server, extprocv3.ExternalProcessor_ServiceDesc, &envoy.Processor{Engine: s.engine})
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}

@@ -53,6 +53,16 @@ func ScanCost(body []byte) int {
 	return perMember * min(bytes.Count(body, []byte{':'}), len(body)/smallestMember)
 }
 
+// PartsCost estimates from above the memory that header lines, or the nested messages
+// of a gRPC message, take once decoded, however short they were on the wire.
+func PartsCost(parts int) int {
+	const negligible, perPart = 128, 256
+	if parts <= negligible {
+		return 0
+	}
+	return perPart * parts
+}
+
 // TurnedAway is the error of a door's Recv for a message that could not be taken in.
 type TurnedAway struct{ Cause *finding.Finding } //nolint:errname // it reads as what happened
 

@@ -44,6 +44,13 @@ func requestFrom(r *http.Request) (*request.Request, *finding.Finding) {
 	return req, nil
 }
 
+func countLines(headers http.Header) (lines int) {
+	for _, values := range headers {
+		lines += len(values)
+	}
+	return lines
+}
+
 // pass lists every MCP header that the server should get, edited or not: Traefik
 // deletes those that the reply leaves out.
 func pass(received []header.Field, edits header.Edits) finding.Reply {

@@ -42,6 +42,12 @@ func (d *Door) answer(r *http.Request, in *upload) (reply finding.Reply) {
 		}
 	}()
 	call, budget := d.Engine.Call(r.Context(), engine.DoorForwardAuth, r.PathValue("profile")), d.Engine.Budget()
+	// The headers are in memory already, and would stay there while a slow body arrives.
+	headerCost := engine.PartsCost(countLines(r.Header))
+	if !budget.Admit(headerCost) {
+		return overloaded(call)
+	}
+	defer budget.Give(headerCost)
 	body := d.Engine.Buffer()
 	defer body.Free()
 	if !in.read(&body, call.Limits().RequestBody, budget) {
