@@ -123,7 +123,7 @@ func (m *gatewayModel) forward(f *flow, mode filterv3.ProcessingMode_BodySendMod
 	case stream != nil:
 		m.require(!f.endForwarded && (f.endsInChunk || !stream.GetEndOfStream()), "a body reply after the end, or an end that was not sent")
 		f.forwarded, f.endForwarded = append(f.forwarded, stream.GetBody()...), stream.GetEndOfStream()
-	case mutation == nil:
+	case mutation.GetMutation() == nil:
 		f.forwarded = slices.Clone(f.body)
 	default:
 		f.forwarded = append(f.forwarded, mutation.GetBody()...)
