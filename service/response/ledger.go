@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/mcpverdict/mcpverdict/service/exchange"
 	"github.com/mcpverdict/mcpverdict/service/finding"
@@ -82,10 +83,10 @@ func (l *ledger) key(id string) string {
 	if !isString {
 		return id
 	}
+	text = strings.Map(plainDigit, string(trimName([]byte(text))))
 	if decimal, _ := jsonrpc.Number(text).Integer(l.guard.limits.ID); decimal != "" {
 		return decimal
 	}
-	text = strings.TrimSpace(text)
 	if number, err := strconv.ParseFloat(cmp.Or(text, "0"), 64); err == nil && number == math.Trunc(number) && math.Abs(number) < 1<<53 {
 		return strconv.FormatInt(int64(number), 10)
 	}
@@ -93,6 +94,23 @@ func (l *ledger) key(id string) string {
 		return strconv.FormatInt(number, 10)
 	}
 	return id
+}
+
+// plainDigit reads a character as Python's int does, which takes the digits of any
+// script and passes over underscores.
+func plainDigit(r rune) rune {
+	switch {
+	case r == '_':
+		return -1
+	case !unicode.IsDigit(r):
+		return r
+	}
+	// Unicode lays digits out from 0 to 9, and some sets lie end to end.
+	zero := r
+	for unicode.IsDigit(zero - 1) {
+		zero--
+	}
+	return '0' + (r-zero)%10
 }
 
 // add takes the place of any earlier entry for the id that has its answer.
