@@ -45,7 +45,7 @@ func MediaType(fields []Field) (mediaType string, foreign bool) {
 	for element := range Elements(fields, ContentType) {
 		next := element
 		if element != JSON && element != EventStream {
-			next, _, _ = mime.ParseMediaType(element)
+			next, _, _ = mime.ParseMediaType(withoutLongParameters(element))
 			foreign = foreign || namesForeignCharset(element)
 		}
 		if next == "" || mediaType != "" && next != mediaType {
@@ -54,6 +54,15 @@ func MediaType(fields []Field) (mediaType string, foreign bool) {
 		mediaType = next
 	}
 	return mediaType, foreign
+}
+
+// withoutLongParameters spares the parser a map of them that would outweigh the header.
+func withoutLongParameters(contentType string) string {
+	const longest = 8 << 10
+	if len(contentType) > longest {
+		contentType, _, _ = strings.Cut(contentType, ";")
+	}
+	return contentType
 }
 
 // namesForeignCharset looks at every mention of a charset, even one inside another
@@ -70,11 +79,15 @@ func namesForeignCharset(contentType string) bool {
 }
 
 // Codings returns the content codings that were applied, in order and in lower case.
+// It stops after a few: even two are refused, and a long list would outweigh its header.
 func Codings(fields []Field) []string {
+	const most = 4
 	var codings []string
 	for coding := range Elements(fields, ContentEncoding) {
 		if coding = Lower(coding); coding != "" && coding != "identity" {
-			codings = append(codings, coding)
+			if codings = append(codings, coding); len(codings) == most {
+				break
+			}
 		}
 	}
 	return codings
