@@ -2,8 +2,6 @@ package resilience
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,19 +25,6 @@ func members(size int) string {
 		text = append(strconv.AppendInt(append(text, `,"`...), i, 36), `":0`...)
 	}
 	return string(text)
-}
-
-func peakMemory(t *testing.T, server *harness.Server) (bytes int) {
-	t.Helper()
-	state, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.PID()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, line, _ := strings.Cut(string(state), "VmHWM:")
-	if _, err := fmt.Sscan(line, &bytes); err != nil {
-		t.Fatal(err)
-	}
-	return bytes << 10
 }
 
 func TestFloodStaysWithinTheContainerAndRecovers(t *testing.T) {
@@ -92,7 +77,7 @@ func TestFloodStaysWithinTheContainerAndRecovers(t *testing.T) {
 			t.Errorf("%s after the flood: %s", name, got)
 		}
 	}
-	peak := peakMemory(t, server)
+	peak := server.PeakMemory()
 	t.Logf("peak RSS %d MiB; %d of %d requests turned away", peak>>20, turnedAway.Load(), senders*rounds*len(requestDoors))
 	if peak > container {
 		t.Errorf("peak RSS is over the container's %d MiB", container>>20)
