@@ -181,8 +181,11 @@ func (m *gatewayModel) end(err error) {
 
 func (m *gatewayModel) checkAnswers(complete bool) {
 	body, success := m.response.forwarded, pseudo(m.response.fields, ":status") == "200"
-	frames := [][]byte{body}
-	if pseudo(m.response.fields, header.ContentType) == header.EventStream {
+	var frames [][]byte
+	switch mediaType := pseudo(m.response.fields, header.ContentType); {
+	case mediaType == header.JSON:
+		frames = [][]byte{body}
+	case mediaType == header.EventStream, pseudo(m.request.fields, ":method") == "GET": // where some clients ignore the type
 		frames = cases.Events(body)
 	}
 	// Once a body has begun, the gateway resets the stream rather than send our reply.
