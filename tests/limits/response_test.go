@@ -29,7 +29,7 @@ func eachFraming(t *testing.T, capInMebibytes int, test func(t *testing.T, s ser
 }
 
 func TestFrameAtTheLimit(t *testing.T) {
-	eachFraming(t, frameCap, func(t *testing.T, s service, f framing) {
+	eachFraming(t, frameCap, func(_ *testing.T, s service, f framing) {
 		g, under := s.guard(f, "7"), padded(f.before+resultStart+`"`, frameLimit, `"}`+f.after)
 		g.write(under)
 		g.wantPassed(under)

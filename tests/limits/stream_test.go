@@ -42,7 +42,7 @@ func (s service) guard(f framing, id string, headers ...*pb.Header) *guarded {
 	open := &pb.Open{Exchange: &pb.Exchange{Kind: pb.ExchangeKind_EXCHANGE_KIND_STDIO, Pending: []*pb.PendingRequest{{Id: id, Method: "tools/call"}}}}
 	if f != asLine {
 		open.Exchange.Kind, open.Status = pb.ExchangeKind_EXCHANGE_KIND_POST, http.StatusOK
-		open.Headers = append(headers, &pb.Header{Name: "content-type", Value: []byte(f.media)})
+		open.Headers = append([]*pb.Header{{Name: "content-type", Value: []byte(f.media)}}, headers...)
 	}
 	g := &guarded{service: s, stream: s.openStream(open), violations: make(chan string, 16)}
 	go g.receive()
