@@ -110,6 +110,7 @@ func (p *process) judgeCollected(body []byte, last bool) error {
 }
 
 func (p *process) sendRequestBody(body []byte, last bool) error {
+	p.relaying = p.relaying && !last
 	return sendDuplex(p.stream, toServer, body, last)
 }
 

@@ -88,6 +88,8 @@ var seedScripts = [][]byte{
 	{sendResponseHeaders, 7, sendResponseChunk + ending, 9},
 	// Trailers must not send on a request that an early response has kept from being judged.
 	{sendRequestHeaders, 7, sendResponseHeaders, 7, sendRequestTrailers, 0},
+	// Shadow mode relays an oversized body, but nothing after its end.
+	{sendRequestHeaders, 10, sendRequestChunk, 32, sendRequestChunk + ending, 48, sendRequestChunk, 48},
 }
 
 // FuzzProcSequence plays a gateway that sends messages in any order, and holds the
