@@ -1,6 +1,6 @@
 BIN := .tools/bin
 GENERATED := clients/go/mcpverdictv1
-FUZZTIME ?= 30s
+FUZZTIME ?= 5m
 
 # Tools are pinned here and not in go.mod, so that importers inherit none of them.
 PIN.buf := github.com/bufbuild/buf/cmd/buf@v1.75.0
@@ -26,7 +26,7 @@ generate: $(GENERATORS) $(LANGUAGES:%=generate-%)
 test: test-go $(LANGUAGES:%=test-%)
 
 # The tests under tests/ run a built binary, whose changes Go's test cache cannot see.
-test-go: test-tools
+test-go: test-tools differential-tools
 	go test -race ./service/...
 	go test ./cmd/... ./clients/go/...
 	go test -count=1 ./tests/...
@@ -34,7 +34,7 @@ test-go: test-tools
 test-tools: tool-everything-server
 	tests/install-tools.sh
 
-lint: lint-go $(LANGUAGES:%=lint-%)
+lint: lint-go lint-differential $(LANGUAGES:%=lint-%)
 
 lint-go: $(GENERATORS) tool-golangci-lint
 	$(BIN)/buf lint
@@ -50,15 +50,15 @@ bench: test-tools
 	cd tests/bench && go test -bench . -benchtime 1x -timeout 30m
 	go test -run '^$$' -bench . -benchmem ./service/...
 
-# Go fuzzes one target at a time.
+# Go fuzzes one target at a time. Shrinking each new input would take most of it.
 fuzz:
 	@set -e; for package in $$(go list ./service/...); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s $$package; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0 $$package; \
 		done; \
 	done
 
-include $(LANGUAGES:%=clients/%/client.mk)
+include $(LANGUAGES:%=clients/%/client.mk) tests/differential/targets.mk tests/soak/targets.mk
 
 # A Go binary records its own version, so a changed pin is noticed without a stamp file.
 tool-%:
