@@ -65,7 +65,7 @@ func BenchmarkIdleStreams(b *testing.B) {
 	event := workload.Event(workload.Progress)
 	messages := procExchange(workload.Small(), "text/event-stream", event)
 	var each sample
-	for range min(*rounds, 3) {
+	for range min(*rounds, 5) {
 		mine := ours(b)
 		resident := func() float64 { return firstNumber(b, fmt.Sprintf("/proc/%d/status", mine.PID()), "VmRSS:") }
 		before := resident()
@@ -77,5 +77,5 @@ func BenchmarkIdleStreams(b *testing.B) {
 		each = append(each, (resident()-before)/streams)
 		mine.Kill()
 	}
-	fmt.Printf("%-52s %s\n", "KiB resident for each of 10,000 idle streams", each)
+	fmt.Printf("%-62s %s\n", "KiB resident for each of 10,000 idle streams", each)
 }

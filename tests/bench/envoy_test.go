@@ -115,7 +115,7 @@ func BenchmarkEnvoy(b *testing.B) {
 	}
 	samples := alternate(sides...)
 	for i, g := range gateways {
-		fmt.Printf("%-52s %-26s %.0f a second, p50 %.1f ms, p99 %.1f ms\n", "throughput over do-nothing, "+g.name,
+		fmt.Printf("%-62s %-26s %.0f a second, p50 %.1f ms, p99 %.1f ms\n", "throughput over do-nothing, "+g.name,
 			samples[i].over(samples[2]), samples[i].median(), g.p50[1:].median(), g.p99[1:].median())
 	}
 }

@@ -24,8 +24,8 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 5, "how many times each side is measured")
-	spell  = flag.Duration("spell", 700*time.Millisecond, "how long one measurement takes")
+	rounds = flag.Int("rounds", 21, "how many times each side is measured")
+	spell  = flag.Duration("spell", 300*time.Millisecond, "how long one measurement takes")
 )
 
 const inFlight = 64
@@ -33,7 +33,11 @@ const inFlight = 64
 // sample has one figure for each round.
 type sample []float64
 
-func (s sample) median() float64 { return slices.Sorted(slices.Values(s))[len(s)/2] }
+func (s sample) quartile(which int) float64 {
+	return slices.Sorted(slices.Values(s))[(len(s)-1)*which/4]
+}
+
+func (s sample) median() float64 { return s.quartile(2) }
 
 func (s sample) over(base sample) (ratios sample) {
 	for i := range s {
@@ -42,8 +46,9 @@ func (s sample) over(base sample) (ratios sample) {
 	return ratios
 }
 
+// String gives the median, and the range of the middle half.
 func (s sample) String() string {
-	return fmt.Sprintf("%.2f (%.2f to %.2f)", s.median(), slices.Min(s), slices.Max(s))
+	return fmt.Sprintf("%.2f (%.2f to %.2f)", s.median(), s.quartile(1), s.quartile(3))
 }
 
 // alternate takes the sides in turn, so that a drift of the machine falls on all
@@ -61,7 +66,7 @@ func alternate(sides ...func() float64) []sample {
 }
 
 func report(what string, ours, theirs sample, unit string) {
-	fmt.Printf("%-52s %-26s %.4g against %.4g %s\n", what, ours.over(theirs), ours.median(), theirs.median(), unit)
+	fmt.Printf("%-62s %-26s %.4g against %.4g %s\n", what, ours.over(theirs), ours.median(), theirs.median(), unit)
 }
 
 // load keeps calls in flight for one spell, and returns how many were made. Each

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"fmt"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -24,7 +25,6 @@ import (
 // timed returns a measurement of the microseconds that work takes.
 func timed(work func()) func() float64 {
 	return func() float64 {
-		debug.SetGCPercent(400) // as in the service
 		const betweenLooks = 8
 		runs, begun := 0, time.Now()
 		for ; time.Since(begun) < *spell/4; runs += betweenLooks {
@@ -69,10 +69,15 @@ func decoding(b *testing.B, body []byte) func() float64 {
 	})
 }
 
+// BenchmarkRules has Go's default GOGC and ours, since the SDK's time is much of it garbage.
 func BenchmarkRules(b *testing.B) {
-	for _, size := range bodies[:2] {
-		samples := alternate(decoding(b, size.body), judging(b, size.body, workload.Headers))
-		report("time of the SDK's decoding over our rules, "+size.name, samples[0], samples[1], "µs")
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	for _, percent := range []int{100, 400} {
+		debug.SetGCPercent(percent)
+		for _, size := range bodies[:2] {
+			samples := alternate(decoding(b, size.body), judging(b, size.body, workload.Headers))
+			report(fmt.Sprintf("time of the SDK's decoding over our rules, GOGC=%d, %s", percent, size.name), samples[0], samples[1], "µs")
+		}
 	}
 }
 
@@ -97,6 +102,7 @@ func guarding(b *testing.B, events int) func() float64 {
 }
 
 func BenchmarkGrowth(b *testing.B) {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // as in the service
 	batch := func(size int) []byte {
 		return []byte("[" + strings.Repeat(workload.Progress+",", size-1) + workload.Progress + "]")
 	}
