@@ -27,7 +27,7 @@ type validateReading struct {
 var validateReadings = sync.Pool{New: func() any { return new(validateReading) }}
 
 // ValidateWire is Validate for an encoded ValidateRequest, which it neither decodes in
-// full nor copies. It returns nil, with nothing judged, for a message that it leaves to Validate.
+// full nor copies. It returns nil for a message that it leaves to Validate.
 func (s *Service) ValidateWire(ctx context.Context, message []byte) proto.Message {
 	in := validateReadings.Get().(*validateReading)
 	defer func() {
@@ -41,10 +41,11 @@ func (s *Service) ValidateWire(ctx context.Context, message []byte) proto.Messag
 	defer decision.Release()
 	if decision.Mismatch != nil || len(decision.Notes) > 0 {
 		// Encoded now, since it points into a message whose memory is about to be reused.
-		if encoded, err := proto.Marshal(Response(decision)); err == nil {
-			return wire.Writer(encoded).Message()
+		encoded, err := proto.Marshal(Response(decision))
+		if err != nil {
+			return nil // Validate's answer owns its memory, so gRPC can safely report the fault
 		}
-		return Response(decision) // and gRPC reports why it cannot be
+		return wire.Writer(encoded).Message()
 	}
 	return encodeVerdict(decision).Message()
 }
