@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"net"
 	"os"
 	"os/exec"
@@ -14,6 +15,13 @@ import (
 
 // Patience bounds every wait. It is long because only a failing test uses it up.
 const Patience = 30 * time.Second
+
+// Patient returns a context that ends with the test, or when Patience runs out.
+func Patient(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	t.Cleanup(cancel)
+	return ctx
+}
 
 // Process is a running program whose output is captured.
 type Process struct {

@@ -3,7 +3,6 @@
 package operations_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -46,12 +45,6 @@ func check(t *testing.T, err error) {
 func write(t *testing.T, path, content string) {
 	t.Helper()
 	check(t, os.WriteFile(path, []byte(content), 0o600))
-}
-
-func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	t.Cleanup(cancel)
-	return ctx
 }
 
 // block returns the first fenced block of a page that is in a language and holds a word.
@@ -110,7 +103,7 @@ func connect(t *testing.T, server *harness.Server, options ...grpc.DialOption) *
 // judge returns the reason for a refusal, or pass.
 func (s *service) judge(request *pb.ValidateRequest) string {
 	s.t.Helper()
-	answer, err := s.client.Validate(patient(s.t), request)
+	answer, err := s.client.Validate(harness.Patient(s.t), request)
 	check(s.t, err)
 	if answer.GetMismatch() == nil {
 		return pass
@@ -180,7 +173,7 @@ type stream struct {
 // open begins to guard the event stream that answers listBody, and waits for its head.
 func (s *service) open(profile string) stream {
 	s.t.Helper()
-	call := must(s.client.ValidateStream(patient(s.t)))
+	call := must(s.client.ValidateStream(harness.Patient(s.t)))
 	check(s.t, call.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Open{Open: &pb.Open{
 		Exchange: &pb.Exchange{Kind: pb.ExchangeKind_EXCHANGE_KIND_POST, Profile: profile, Pending: []*pb.PendingRequest{{Id: "7", Method: "tools/list"}}},
 		Status:   200, Headers: []*pb.Header{{Name: "Content-Type", Value: []byte("text/event-stream")}},

@@ -30,7 +30,7 @@ func (s *service) reach(config *tls.Config) (served int) {
 	if config != nil {
 		scheme, options = "https://", append(options, grpc.WithTransportCredentials(credentials.NewTLS(config)))
 	}
-	if _, err := connect(s.t, s.Server, options...).client.Validate(patient(s.t), post("", listBody)); err == nil {
+	if _, err := connect(s.t, s.Server, options...).client.Validate(harness.Patient(s.t), post("", listBody)); err == nil {
 		served++
 	}
 	client := http.Client{Timeout: harness.Patience, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}

@@ -33,7 +33,7 @@ func TestFloodStaysWithinTheContainerAndRecovers(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", strconv.Itoa(container/10*8))
 	server := harness.Serve(t, "--log-decisions=none")
 	connection := server.Dial()
-	ctx, hangUp := context.WithCancel(patient(t))
+	ctx, hangUp := context.WithCancel(harness.Patient(t))
 	defer hangUp()
 	for range slowStreams {
 		mustGuard(ctx, t, connection).write("data: " + strings.Repeat(" ", 30<<10))
@@ -73,7 +73,7 @@ func TestFloodStaysWithinTheContainerAndRecovers(t *testing.T) {
 	awaitMetric(t, server, openStreams, 0)
 	for name, door := range requestDoors {
 		awaitMetric(t, server, held, 0)
-		if got := door(patient(t), connection, bodies[0]); got != passed {
+		if got := door(harness.Patient(t), connection, bodies[0]); got != passed {
 			t.Errorf("%s after the flood: %s", name, got)
 		}
 	}

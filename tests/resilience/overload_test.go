@@ -23,7 +23,7 @@ func fillBudget(t *testing.T, server *harness.Server) (free func()) {
 	const admitted = 7 << 20
 	never, writer := io.Pipe()
 	prefix := binary.BigEndian.AppendUint32([]byte{0}, admitted/2)
-	ctx, cancel := context.WithCancel(patient(t))
+	ctx, cancel := context.WithCancel(harness.Patient(t))
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost,
 		"http://"+server.GRPC+pb.ValidationService_Validate_FullMethodName, io.MultiReader(bytes.NewReader(prefix), never))
 	if err != nil {
@@ -47,7 +47,7 @@ func TestFullBudgetTurnsNewWorkAwayAndSparesStreams(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, "--max-held-bytes=8MiB")
 	connection := server.Dial()
-	underWay := mustGuard(patient(t), t, connection)
+	underWay := mustGuard(harness.Patient(t), t, connection)
 	awaitMetric(t, server, held, 0)
 	free := fillBudget(t, server)
 	wantEveryDoor(t, connection, all(unavailable))
@@ -61,7 +61,7 @@ func TestStreamCapTurnsOnlyNewStreamsAway(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, "--max-streams=2")
 	connection := server.Dial()
-	first, second := mustGuard(patient(t), t, connection), mustGuard(patient(t), t, connection)
+	first, second := mustGuard(harness.Patient(t), t, connection), mustGuard(harness.Patient(t), t, connection)
 	wantEveryDoor(t, connection, map[string]string{"validate": passed, "ext_authz": passed, "ext_proc": unavailable, "validate_stream": unavailable})
 	first.finish(t)
 	second.finish(t)
@@ -76,7 +76,7 @@ func TestScanMemoryCountsAgainstTheBudget(t *testing.T) {
 	connection := server.Dial()
 	for name, door := range requestDoors {
 		for body, want := range map[string]string{oneString(2 << 20): passed, tinyMembers(2 << 20): unavailable, oneString(12 << 20): unavailable} {
-			if got := door(patient(t), connection, []byte(body)); got != want {
+			if got := door(harness.Patient(t), connection, []byte(body)); got != want {
 				t.Errorf("%s, %d bytes with %d colons: got %s, want %s", name, len(body), strings.Count(body, ":"), got, want)
 			}
 			awaitMetric(t, server, held, 0)
@@ -109,7 +109,7 @@ func TestUndecodableCheckRequestIsDenied(t *testing.T) {
 	// attributes.request.http.method, a string, is the byte 0xff.
 	request := wrapperspb.Bytes([]byte{4<<3 | 2, 5, 2<<3 | 2, 3, 2<<3 | 2, 1, 0xff})
 	out := &authv3.CheckResponse{}
-	err := harness.Serve(t).Dial().Invoke(patient(t), authv3.Authorization_Check_FullMethodName, request, out)
+	err := harness.Serve(t).Dial().Invoke(harness.Patient(t), authv3.Authorization_Check_FullMethodName, request, out)
 	if got := authorization(out, err); got != unavailable || !strings.Contains(out.GetDeniedResponse().GetBody(), "cannot be decoded") {
 		t.Errorf("got %s: %v", got, out)
 	}

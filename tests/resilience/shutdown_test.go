@@ -27,7 +27,7 @@ func TestHealthTurnsWhileNewCallsAreStillTaken(t *testing.T) {
 	connection := server.Dial()
 	wantHealth := func(want grpc_health_v1.HealthCheckResponse_ServingStatus, ready int) {
 		for _, service := range []string{"", "envoy.service.auth.v3.Authorization"} {
-			if out, err := grpc_health_v1.NewHealthClient(connection).Check(patient(t), &grpc_health_v1.HealthCheckRequest{Service: service}); out.GetStatus() != want {
+			if out, err := grpc_health_v1.NewHealthClient(connection).Check(harness.Patient(t), &grpc_health_v1.HealthCheckRequest{Service: service}); out.GetStatus() != want {
 				t.Errorf("the health of %q is %v (%v), want %v", service, out, err, want)
 			}
 		}
@@ -48,9 +48,9 @@ func TestCallsUnderWayFinishAndThenTheProcessEnds(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, "--drain-timeout=1h")
 	connection := server.Dial()
-	underWay := mustGuard(patient(t), t, connection)
+	underWay := mustGuard(harness.Patient(t), t, connection)
 	server.Signal(syscall.SIGTERM)
-	server.Await("new calls to fail", func() bool { return validate(patient(t), connection, []byte(call("{}"))) != passed })
+	server.Await("new calls to fail", func() bool { return validate(harness.Patient(t), connection, []byte(call("{}"))) != passed })
 	underWay.finish(t)
 	wantCleanExit(t, server)
 }

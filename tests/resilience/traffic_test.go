@@ -38,12 +38,6 @@ func call(arguments string) string {
 	return `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"echo","arguments":` + arguments + `}}`
 }
 
-func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	t.Cleanup(cancel)
-	return ctx
-}
-
 func awaitMetric(t *testing.T, server *harness.Server, name string, want float64) {
 	t.Helper()
 	server.Await(fmt.Sprint(name, " to be ", want), func() bool { return server.Metric(name) == want })
@@ -175,7 +169,7 @@ func (g guarded) rest() (released string, err error) {
 
 func wantEveryDoor(t *testing.T, connection *grpc.ClientConn, want map[string]string) {
 	t.Helper()
-	ctx, cancel := context.WithCancel(patient(t))
+	ctx, cancel := context.WithCancel(harness.Patient(t))
 	defer cancel()
 	for name, door := range requestDoors {
 		if got := door(ctx, connection, []byte(call("{}"))); got != want[name] {
