@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-)
 
-const headerPrefix = "mcp-param-"
+	"github.com/mcpverdict/mcpverdict/service/header"
+)
 
 // Binding ties one header to the argument that it mirrors.
 type Binding struct {
@@ -52,9 +52,9 @@ func New(tools []Tool) (*Catalog, error) {
 			c.known[binding.Header] = true
 		}
 	}
-	for _, header := range slices.Sorted(maps.Keys(c.known)) {
-		merged := strings.ReplaceAll(header, "_", "-")
-		c.spellings[merged] = append(c.spellings[merged], header)
+	for _, name := range slices.Sorted(maps.Keys(c.known)) {
+		merged := header.AsCGI(name)
+		c.spellings[merged] = append(c.spellings[merged], name)
 	}
 	return c, nil
 }
@@ -82,27 +82,27 @@ func (c *Catalog) Bindings(tool string) (bindings []Binding, listed bool) {
 	return bindings, listed
 }
 
-// Known reports whether any tool binds header, a full name in lower case.
-func (c *Catalog) Known(header string) bool {
-	return c != nil && c.known[header]
+// Known reports whether any tool binds name, a header's full name in lower case.
+func (c *Catalog) Known(name string) bool {
+	return c != nil && c.known[name]
 }
 
-// Twin returns another known header that equals header when _ is read as -, or
+// Twin returns another known header that equals name when _ is read as -, or
 // "" if there is none. The header itself need not be known.
-func (c *Catalog) Twin(header string) string {
+func (c *Catalog) Twin(name string) string {
 	if c == nil {
 		return ""
 	}
 	// The buffer stays on the stack; only a name longer than any in real use outgrows it.
 	var buffer [256]byte
-	merged := append(buffer[:0], header...)
+	merged := append(buffer[:0], name...)
 	for i, character := range merged {
 		if character == '_' {
 			merged[i] = '-'
 		}
 	}
 	for _, spelling := range c.spellings[string(merged)] {
-		if spelling != header {
+		if spelling != name {
 			return spelling
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpverdict/mcpverdict/service/header"
 )
 
 const annotation = "x-mcp-header"
@@ -135,7 +137,7 @@ func (w *schemaWalker) bind(schema map[string]any, at place) error {
 	for _, step := range at.steps {
 		pointer = append(pointer, pointerEscaper.Replace(step))
 	}
-	w.bindings = append(w.bindings, Binding{Header: headerPrefix + name, Name: name, Path: at.steps, Pointer: strings.Join(pointer, "/")})
+	w.bindings = append(w.bindings, Binding{Header: header.ParamPrefix + name, Name: name, Path: at.steps, Pointer: strings.Join(pointer, "/")})
 	return nil
 }
 

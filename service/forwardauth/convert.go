@@ -63,7 +63,7 @@ func pass(received []header.Field, edits header.Edits) finding.Reply {
 
 // ownedByMCP reads _ as -, as some servers do.
 func ownedByMCP(name string) bool {
-	name = strings.ReplaceAll(header.Lower(name), "_", "-")
+	name = header.AsCGI(header.Lower(name))
 	return strings.HasPrefix(name, "mcp-") || name == header.LastEventID
 }
 

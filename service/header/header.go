@@ -91,6 +91,9 @@ func Lower(name string) string {
 	return string(lowered)
 }
 
+// AsCGI returns a name as servers see it that read _ as -.
+func AsCGI(name string) string { return strings.ReplaceAll(name, "_", "-") }
+
 // Trim drops outer spaces and tabs, which are not part of a value.
 func Trim(value string) string {
 	for value != "" && isSpace(value[0]) {

@@ -26,8 +26,6 @@ type headerLine struct {
 	doubt string
 }
 
-func merged(name string) string { return strings.ReplaceAll(name, "_", "-") }
-
 func (e *Evaluation) readHeaders() ref.Val {
 	t := &headerTable{evaluation: e, lines: make(map[string]headerLine, len(e.request.Headers))}
 	for _, field := range e.request.Edits.Apply(e.request.Headers) {
@@ -37,15 +35,15 @@ func (e *Evaluation) readHeaders() ref.Val {
 		} else if strings.HasPrefix(line.Name, ":") {
 			continue
 		}
-		if earlier, repeated := t.lines[merged(line.Name)]; repeated && earlier != line {
+		if earlier, repeated := t.lines[header.AsCGI(line.Name)]; repeated && earlier != line {
 			line.doubt = "has lines that differ"
 		}
-		t.lines[merged(line.Name)] = line
+		t.lines[header.AsCGI(line.Name)] = line
 	}
 	for _, name := range e.request.Unverified {
-		if line, forwarded := t.lines[merged(name)]; forwarded {
+		if line, forwarded := t.lines[header.AsCGI(name)]; forwarded {
 			line.doubt = "was not compared with the body"
-			t.lines[merged(name)] = line
+			t.lines[header.AsCGI(name)] = line
 		}
 	}
 	return lazyMap{t}
@@ -55,7 +53,7 @@ func (t *headerTable) size() int { return len(t.lines) }
 
 func (t *headerTable) find(key string) ref.Val {
 	key = header.Lower(key)
-	switch line, present := t.lines[merged(key)]; {
+	switch line, present := t.lines[header.AsCGI(key)]; {
 	case !present:
 		return nil
 	case line.doubt != "":

@@ -82,7 +82,7 @@ func (h *headers) slot(name string) *line {
 }
 
 func (h *headers) readDisguised(name string) {
-	switch merged := asCGI(strings.TrimSpace(name)); {
+	switch merged := header.AsCGI(strings.TrimSpace(name)); {
 	case merged == header.Version, merged == header.Method, merged == header.Name, strings.HasPrefix(merged, header.ParamPrefix):
 		h.disguised = name
 	case merged == header.SessionID, merged == header.LastEventID:
@@ -91,9 +91,6 @@ func (h *headers) readDisguised(name string) {
 		}
 	}
 }
-
-// asCGI returns a name as servers see it that read _ as -.
-func asCGI(name string) string { return strings.ReplaceAll(name, "_", "-") }
 
 // checkHeaderLines is step 2: each routing header has one line and one spelling.
 func (j *Judge) checkHeaderLines() *finding.Finding {
@@ -169,7 +166,7 @@ func (j *Judge) mergedParam() string {
 	// The list is sorted and _ follows -, so the plainest spelling comes first.
 	seen := make(map[string]bool, len(j.headers.params))
 	for _, line := range j.headers.params {
-		merged := asCGI(line.name)
+		merged := header.AsCGI(line.name)
 		if seen[merged] {
 			return line.name
 		}
