@@ -66,7 +66,12 @@ func (in *inbox) repayTo(rest int) {
 }
 
 func (in *inbox) borrow(size int) bool {
-	lent := in.begun && in.budget.Take(size) || !in.begun && in.budget.Admit(size)
+	var lent bool
+	if in.begun {
+		lent = in.budget.Take(size)
+	} else {
+		lent = in.budget.Admit(size)
+	}
 	if lent {
 		in.loan += size
 	}

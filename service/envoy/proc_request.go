@@ -22,9 +22,8 @@ func (p *process) onRequestHeaders(in *procMessage) error {
 	if p.phase != beforeRequest {
 		return outOfOrder("request_headers")
 	}
-	fields := in.fields
 	p.phase = collecting
-	p.request = request.Request{Method: pseudo(fields, ":method"), Path: pseudo(fields, ":path"), Headers: fields, BodySetting: procBodySetting, Claims: in.claims}
+	p.request = request.Request{Method: pseudo(in.fields, ":method"), Path: pseudo(in.fields, ":path"), Headers: in.fields, BodySetting: procBodySetting, Claims: in.claims}
 	switch {
 	case in.last:
 		return p.judge(requestHeadersReply)

@@ -16,11 +16,10 @@ func (p *process) onResponseHeaders(in *procMessage) error {
 	if p.phase >= responding {
 		return outOfOrder("response_headers")
 	}
-	fields := in.fields
-	code, _ := strconv.Atoi(pseudo(fields, ":status")) // without one, the body is held to the rules for 200
+	code, _ := strconv.Atoi(pseudo(in.fields, ":status")) // without one, the body is held to the rules for 200
 	p.body.Free()
 	p.out.mode, p.out.limit = buffered, outputLimit(p.call.Limits().ResponseFrame)
-	p.guard = p.call.Guard(response.Start{Exchange: p.exchange, Status: code, Headers: fields}, nil, &p.out)
+	p.guard = p.call.Guard(response.Start{Exchange: p.exchange, Status: code, Headers: in.fields}, nil, &p.out)
 	p.phase = responding
 	head := p.guard.Head()
 	reply := responseHeadersReply(&extprocv3.CommonResponse{HeaderMutation: headerMutation(head.Edits)})
@@ -33,7 +32,7 @@ func (p *process) onResponseHeaders(in *procMessage) error {
 		// Errors can be given a body to go in only by replacing the whole response.
 		if body := p.out.pending.Bytes(); condemned || len(body) > 0 {
 			own := finding.Reply{Status: head.Status, Body: body}
-			for _, value := range header.Values(head.Edits.Apply(fields), header.ContentType) {
+			for _, value := range header.Values(head.Edits.Apply(in.fields), header.ContentType) {
 				own.Headers = append(own.Headers, header.Field{Name: header.ContentType, Value: value})
 			}
 			reply = immediateReply(own, p.out.lastViolation)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/exchange"
 	"github.com/mcpverdict/mcpverdict/service/finding"
-	"github.com/mcpverdict/mcpverdict/service/jsonrpc"
 )
 
 // eventFields are what a client needs to resume a stream. They outlive an event
@@ -132,7 +131,7 @@ func (e *eventFramer) dispatch(cut bool) {
 // isResponse is for data that need not be JSON-RPC at all.
 func (g *Guard) isResponse(data []byte) bool {
 	found := false
-	s := g.sniff(bytes.TrimPrefix(trimName(data), []byte(jsonrpc.ByteOrderMark)), func(seen glimpse) {
+	s := g.sniff(trimName(data), func(seen glimpse) {
 		found = found || seen.answers() && (seen.id != "" || seen.tagged && seen.outcome)
 	})
 	return found && s.whole()

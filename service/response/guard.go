@@ -182,8 +182,8 @@ func (g *Guard) violate(violation *finding.Finding) {
 	}
 }
 
-func (g *Guard) note(format string, arguments ...any) {
+func (g *Guard) note(message string) {
 	if g.inflater.setback(); g.err == nil && g.temper != lenient {
-		g.err = g.world.Sink.Note(finding.New(finding.Nonconforming, format, arguments...))
+		g.err = g.world.Sink.Note(finding.New(finding.Nonconforming, "%s", message))
 	}
 }
