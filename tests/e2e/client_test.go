@@ -26,7 +26,7 @@ func purgeServer(stateless bool) http.Handler {
 }
 
 func TestOfficialClientListsAndCallsTools(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		for _, version := range []string{modern, legacy} {
 			t.Run(version, func(t *testing.T) {
 				g := startGateway(t, filter, purgeServer(version == modern), nil)

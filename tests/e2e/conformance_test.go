@@ -10,7 +10,7 @@ import (
 const everythingTools = `[{"name":"test_x_mcp_header","inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}]`
 
 func TestConformanceIsAsGoodThroughEnvoy(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		// The floors keep a broken direct run from making the comparison empty.
 		for revision, floor := range map[string]int{modern: 160, legacy: 80} {
 			t.Run(revision, func(t *testing.T) {

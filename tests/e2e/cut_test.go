@@ -14,7 +14,7 @@ import (
 // max_request_bytes, and forwards the rest unjudged. The example is safe only
 // because that size is already over mcpverdict's limit.
 func TestUploadThatPausesAtTheLimitCannotAddATail(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		connection := harness.Dial(t, g.Address)
 		call := legacyCall("echo", `{}`).Body

@@ -25,17 +25,6 @@ const (
 	extProc  = "ext_proc"
 )
 
-// eachFilter runs test against both examples.
-func eachFilter(t *testing.T, test func(t *testing.T, filter string)) {
-	t.Parallel()
-	for _, filter := range []string{extAuthz, extProc} {
-		t.Run(filter, func(t *testing.T) {
-			t.Parallel()
-			test(t, filter)
-		})
-	}
-}
-
 // gateway is Envoy with one of the examples, and everything that it talks to.
 type gateway struct {
 	*harness.Envoy

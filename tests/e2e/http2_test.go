@@ -10,7 +10,7 @@ import (
 
 // Envoy buffers HTTP/2 under other limits than HTTP/1.1.
 func TestHTTP2Clients(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		client := http2Client(t)
 		call := legacyCall("purge", `{}`).Body

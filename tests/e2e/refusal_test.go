@@ -16,7 +16,7 @@ const (
 )
 
 func TestBadRequestsNeverReachTheServer(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		headerFault := func(reason string) refusal { return refusal{400, -32020, reason, "7"} }
 		for name, test := range map[string]struct {
@@ -44,7 +44,7 @@ func TestBadRequestsNeverReachTheServer(t *testing.T) {
 }
 
 func TestBodyLimit(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		// Padded with spaces, every prefix that Envoy might cut is itself a valid call.
 		sized := func(size int, chunked bool) harness.Request {
@@ -65,7 +65,7 @@ func TestBodyLimit(t *testing.T) {
 }
 
 func TestNothingPassesWithoutTheService(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		for name, end := range map[string]func(*harness.Server){
 			"stopped": func(s *harness.Server) { s.Stop() },
 			"killed":  func(s *harness.Server) { s.Kill() },
@@ -88,7 +88,7 @@ var hostProfile = map[string]string{
 }
 
 func TestUnknownProfileIsRefused(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, map[string]string{hostProfile[filter] + "default": hostProfile[filter] + "misspelt"})
 		g.refuses(t, legacyCall("purge", `{}`), refusal{503, -32603, "UNAVAILABLE", ""})
 	})

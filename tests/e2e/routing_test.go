@@ -11,7 +11,7 @@ import (
 )
 
 func TestRoutesOnCanonicalHeaders(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		for name, test := range map[string]struct {
 			request     harness.Request
@@ -42,7 +42,7 @@ func TestRoutesOnCanonicalHeaders(t *testing.T) {
 }
 
 func TestDynamicMetadata(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, map[string]string{
 			`time: "%START_TIME%"`: `params: "%DYNAMIC_METADATA(envoy.filters.http.` + filter + `:params)%"`,
 		})
@@ -69,7 +69,7 @@ func TestDynamicMetadata(t *testing.T) {
 }
 
 func TestLogsHoldNoSecrets(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		request := legacyCall("purge", `{"region":"s3cret"}`, "Authorization: Bearer s3cret")
 		request.Path = "/mcp?code=s3cret"
@@ -82,7 +82,7 @@ func TestLogsHoldNoSecrets(t *testing.T) {
 }
 
 func TestOnlyNamedPathsAreExempt(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		const metadata = "/.well-known/oauth-protected-resource"
 		// mcpverdict refuses a modern GET, so one that passes was not checked.
@@ -124,7 +124,7 @@ func TestOnlyNamedPathsAreExempt(t *testing.T) {
 }
 
 func TestBrowsersCanSendRoutingHeadersAndReadRefusals(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, nil)
 		const origin, asked = "https://app.example", "authorization,content-type,mcp-method,mcp-name,mcp-param-region,mcp-protocol-version"
 		preflight := func(origin string) http.Header {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestQuietStreamOutlivesEnvoysDefaultTimeout(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		const pastRouteTimeout = 16 * time.Second
 		// The last event waits for the first to be read, so a gateway that buffers fails.
 		release := make(chan struct{})

@@ -76,7 +76,7 @@ func TestInstallsFromAGitURL(t *testing.T) {
 	)), &module); err != nil {
 		t.Fatal(err)
 	}
-	if licence := must(os.ReadFile(filepath.Join(module.Dir, "LICENSE"))); !strings.Contains(string(licence), "Apache License") {
+	if licence := harness.Must(os.ReadFile(filepath.Join(module.Dir, "LICENSE"))); !strings.Contains(string(licence), "Apache License") {
 		t.Error("the module does not carry the Apache licence")
 	}
 	installAndCall(t, module.Dir)

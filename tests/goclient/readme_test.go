@@ -55,7 +55,7 @@ func readmeByHand(ctx context.Context, client *mcpverdict.Client, response *http
 
 func readmeBlocks(t *testing.T, language string) (blocks []string) {
 	t.Helper()
-	page := must(os.ReadFile(harness.Path("clients", "go", "README.md")))
+	page := harness.Must(os.ReadFile(harness.Path("clients", "go", "README.md")))
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
 		blocks = append(blocks, string(match[1]))
 	}
@@ -67,7 +67,7 @@ func readmeBlocks(t *testing.T, language string) (blocks []string) {
 
 func TestReadmeSnippets(t *testing.T) {
 	t.Parallel()
-	source := strings.ReplaceAll(string(must(os.ReadFile("readme_test.go"))), "\n\t", "\n")
+	source := strings.ReplaceAll(string(harness.Must(os.ReadFile("readme_test.go"))), "\n\t", "\n")
 	for _, block := range readmeBlocks(t, "go") {
 		if !strings.Contains(source, block) {
 			t.Errorf("this file lacks a block of the README:\n%s", block)
@@ -77,7 +77,7 @@ func TestReadmeSnippets(t *testing.T) {
 	upstream := &url.URL{Scheme: "http", Host: listen(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		sendEvents(w, event(result)+event(result))
 	}))}
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := harness.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() { _ = readmeGateway(service.GRPC, upstream, listener) }() // A failure shows in the call.
 	wantOneError(t, harness.Send(t, listener.Addr().String(), call()).Body, "DUPLICATE_RESPONSE")

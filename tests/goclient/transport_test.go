@@ -15,13 +15,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func passes(t *testing.T, client *mcpverdict.Client) bool {
 	verdict, _ := client.Validate(t.Context(), mcpverdict.Request{Body: []byte(callBody)})
 	return verdict != nil
@@ -32,8 +25,8 @@ func TestTLSAndMutualTLS(t *testing.T) {
 	// One self-signed certificate is the server's, the client's and their authority.
 	key := ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize])
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
-	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
+	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: harness.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: harness.Must(x509.MarshalPKCS8PrivateKey(key))})
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificatePEM)
 	certificate := harness.WriteFile(t, "tls.crt", string(certificatePEM))
@@ -47,7 +40,7 @@ func TestTLSAndMutualTLS(t *testing.T) {
 		"TLS":                   {oneWay, &tls.Config{RootCAs: roots}, true},
 		"plain text":            {oneWay, nil, false},
 		"an unknown server":     {oneWay, &tls.Config{RootCAs: x509.NewCertPool()}, false},
-		"mutual TLS":            {mutual, &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{must(tls.X509KeyPair(certificatePEM, keyPEM))}}, true},
+		"mutual TLS":            {mutual, &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{harness.Must(tls.X509KeyPair(certificatePEM, keyPEM))}}, true},
 		"no client certificate": {mutual, &tls.Config{RootCAs: roots}, false},
 	} {
 		if got := passes(t, connect(t, test.service.GRPC, mcpverdict.Options{TLS: test.config})); got != test.want {

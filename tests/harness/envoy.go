@@ -123,3 +123,14 @@ func (e *Envoy) AccessLog(path string) map[string]any {
 	})
 	return entry
 }
+
+// EachFilter runs test in parallel against both examples.
+func EachFilter(t *testing.T, test func(t *testing.T, filter string)) {
+	t.Parallel()
+	for _, filter := range []string{"ext_authz", "ext_proc"} {
+		t.Run(filter, func(t *testing.T) {
+			t.Parallel()
+			test(t, filter)
+		})
+	}
+}

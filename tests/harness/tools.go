@@ -85,3 +85,11 @@ func WriteFile(t testing.TB, name, content string) string {
 	}
 	return path
 }
+
+// Must returns value, and panics at an error that a test's own set-up should never give.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -130,7 +130,7 @@ func TestFetchErrorsRepeatNoSecret(t *testing.T) {
 		_ = json.NewDecoder(r.Body).Decode(&call) // a notification has no id
 		w.Header().Set("Content-Type", "application/json")
 		said := fmt.Sprintf("echo\u202e %s %q %s %s", r.Header.Get("Authorization"), r.Header.Get("X-Token"), r.Header.Get("X-Key"), r.URL.Query().Get("key"))
-		_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%s}}`, call.ID, must(json.Marshal(said)))
+		_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%s}}`, call.ID, harness.Must(json.Marshal(said)))
 	}
 	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 	for said, handler := range map[string]http.HandlerFunc{"echo": echo, "EOF": hangUp} {
@@ -288,7 +288,7 @@ func TestARedirectToAnotherOriginIsNotFollowed(t *testing.T) {
 
 func TestAPrivateAuthorityMustBeNamed(t *testing.T) {
 	tools := startTools(t, modern, "a")
-	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(must(url.Parse("http://" + tools.Address))))
+	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(harness.Must(url.Parse("http://" + tools.Address))))
 	t.Cleanup(front.Close)
 	serveConfig(t, live(front.URL, "1h")).awaitLog("unknown authority")
 	t.Setenv("SSL_CERT_FILE", harness.WriteFile(t, "ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))))

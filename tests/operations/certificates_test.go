@@ -9,6 +9,8 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"time"
+
+	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
 // identity is a certificate and its key, parsed and as PEM.
@@ -26,15 +28,15 @@ func (authority *identity) leaf(name string) *identity {
 }
 
 func issue(authority *identity, template *x509.Certificate) *identity {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := harness.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	parent, signer := template, any(key)
 	if authority != nil {
 		parent, signer = authority.Leaf, authority.PrivateKey
 	}
-	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer))})
-	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
-	return &identity{must(tls.X509KeyPair(certificatePEM, keyPEM)), string(certificatePEM), string(keyPEM)}
+	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: harness.Must(x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer))})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: harness.Must(x509.MarshalPKCS8PrivateKey(key))})
+	return &identity{harness.Must(tls.X509KeyPair(certificatePEM, keyPEM)), string(certificatePEM), string(keyPEM)}
 }
 
 // files are those of a Kubernetes TLS secret, for a peer that trusts this authority.

@@ -11,7 +11,7 @@ import (
 
 func TestEveryFlagHasAVariableAndARowInTheManual(t *testing.T) {
 	t.Parallel()
-	help := string(must(exec.Command(harness.Binary(t), "serve", "--help").Output()))
+	help := string(harness.Must(exec.Command(harness.Binary(t), "serve", "--help").Output()))
 	flags, manual := regexp.MustCompile(`(?m)^ {6}--([a-z-]+)`).FindAllStringSubmatch(help, -1), doc("operations.md")
 	if rows := strings.Count(manual, "\n| `--"); rows != len(flags) || rows == 0 {
 		t.Errorf("the manual has %d flags, and the program %d", rows, len(flags))

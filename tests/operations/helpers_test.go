@@ -28,13 +28,6 @@ const (
 	listBody    = `{"jsonrpc":"2.0","id":7,"method":"tools/list"}`
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -59,7 +52,7 @@ func block(t *testing.T, page, language, word string) string {
 	return ""
 }
 
-func doc(page string) string { return string(must(os.ReadFile(harness.Path("docs", page)))) }
+func doc(page string) string { return string(harness.Must(os.ReadFile(harness.Path("docs", page)))) }
 
 // post is a request with header lines such as "Mcp-Name: purge".
 func post(profile, body string, lines ...string) *pb.ValidateRequest {
@@ -132,7 +125,7 @@ func (s *service) metrics() string {
 func (s *service) series(name string) float64 {
 	for line := range strings.Lines(s.metrics()) {
 		if value, found := strings.CutPrefix(line, "mcpverdict_"+name+" "); found {
-			return must(strconv.ParseFloat(strings.TrimSpace(value), 64))
+			return harness.Must(strconv.ParseFloat(strings.TrimSpace(value), 64))
 		}
 	}
 	return -1
@@ -173,12 +166,12 @@ type stream struct {
 // open begins to guard the event stream that answers listBody, and waits for its head.
 func (s *service) open(profile string) stream {
 	s.t.Helper()
-	call := must(s.client.ValidateStream(harness.Patient(s.t)))
+	call := harness.Must(s.client.ValidateStream(harness.Patient(s.t)))
 	check(s.t, call.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Open{Open: &pb.Open{
 		Exchange: &pb.Exchange{Kind: pb.ExchangeKind_EXCHANGE_KIND_POST, Profile: profile, Pending: []*pb.PendingRequest{{Id: "7", Method: "tools/list"}}},
 		Status:   200, Headers: []*pb.Header{{Name: "Content-Type", Value: []byte("text/event-stream")}},
 	}}}))
-	must(call.Recv())
+	harness.Must(call.Recv())
 	return stream{call, s.t}
 }
 
@@ -189,7 +182,7 @@ func (s stream) finish(messages ...string) (released string) {
 	check(s.t, s.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Chunk{Chunk: []byte(events)}}))
 	check(s.t, s.CloseSend())
 	for {
-		message := must(s.Recv())
+		message := harness.Must(s.Recv())
 		if released += string(message.GetRelease()); message.GetSummary() != nil {
 			return released
 		}

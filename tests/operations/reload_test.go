@@ -30,7 +30,7 @@ var ways = map[string]func(t *testing.T, directory string, content files){
 		}
 	},
 	"kubernetes": func(t *testing.T, directory string, content files) {
-		data, next := filepath.Join(directory, "..data"), must(os.MkdirTemp(directory, "..20"))
+		data, next := filepath.Join(directory, "..data"), harness.Must(os.MkdirTemp(directory, "..20"))
 		former, _ := os.Readlink(data) // absent at first
 		edit(t, next, content)
 		check(t, os.Symlink(filepath.Base(next), data+"_tmp"))
@@ -83,7 +83,7 @@ func TestChangedFilesAreLoaded(t *testing.T) {
 func TestHangupLoadsAChangeThatLeftNoTrace(t *testing.T) {
 	t.Parallel()
 	config := harness.WriteFile(t, "config.yaml", open+strings.Repeat("\n", len(closed)-len(open)))
-	s, before := serve(t, "--config", config), must(os.Stat(config))
+	s, before := serve(t, "--config", config), harness.Must(os.Stat(config))
 	write(t, config, closed)
 	check(t, os.Chtimes(config, before.ModTime(), before.ModTime()))
 	s.Signal(syscall.SIGHUP)

@@ -26,7 +26,7 @@ func TestSpansReachTheCollectorUnderTheCallersTrace(t *testing.T) {
 	request := post("", callBody("a", `{"zone":"hush"}`), traceparent, "Mcp-Name: b", "Authorization: hush")
 	s.want(request, mismatch)
 	const gatewaySpan = "1111111111111111"
-	must(s.client.Validate(metadata.AppendToOutgoingContext(harness.Patient(t), "traceparent", "00-"+traceID+"-"+gatewaySpan+"-01"), request))
+	harness.Must(s.client.Validate(metadata.AppendToOutgoingContext(harness.Patient(t), "traceparent", "00-"+traceID+"-"+gatewaySpan+"-01"), request))
 	s.want(post("", listBody, strings.TrimSuffix(traceparent, "01")+"00"), pass) // not sampled
 	s.open("").finish(result("hush"), result("hush"))
 	entries := s.decisions() // the last spans are sent on the way out

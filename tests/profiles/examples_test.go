@@ -27,10 +27,10 @@ func TestTheOfficialClientWorksUnderTheAllowList(t *testing.T) {
 			g := startGateway(t, proc, server, handler, nil)
 			ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 			defer cancel()
-			session := must(mcp.NewClient(&mcp.Implementation{Name: "client", Version: "1"}, nil).Connect(ctx,
+			session := harness.Must(mcp.NewClient(&mcp.Implementation{Name: "client", Version: "1"}, nil).Connect(ctx,
 				&mcp.StreamableClientTransport{Endpoint: "http://" + g.Address + "/mcp"}, &mcp.ClientSessionOptions{ProtocolVersion: version}))
 			defer session.Close()
-			if agreed, listed := session.InitializeResult().ProtocolVersion, must(session.ListTools(ctx, nil)); agreed != version || len(listed.Tools) != 2 {
+			if agreed, listed := session.InitializeResult().ProtocolVersion, harness.Must(session.ListTools(ctx, nil)); agreed != version || len(listed.Tools) != 2 {
 				t.Errorf("agreed on %s and listed %v", agreed, listed)
 			}
 			if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "purge"}); err == nil || !strings.Contains(err.Error(), "allow-list") {

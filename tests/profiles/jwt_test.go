@@ -26,7 +26,7 @@ func bearer(key, role string) string {
 // documented returns the block of docs/policy.md that holds a word, at an indentation.
 func documented(t *testing.T, word string, indentation int) string {
 	t.Helper()
-	page := string(must(os.ReadFile(harness.Path("docs", "policy.md"))))
+	page := string(harness.Must(os.ReadFile(harness.Path("docs", "policy.md"))))
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		if strings.Contains(block[1], word) {
 			return strings.ReplaceAll(block[1], "\n", "\n"+strings.Repeat(" ", indentation))

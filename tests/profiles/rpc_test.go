@@ -20,18 +20,11 @@ func headers(lines ...string) (fields []*pb.Header) {
 	return fields
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // validate takes the profile from the path, as the gateway's routes do.
 func validate(t *testing.T, client pb.ValidationServiceClient, request harness.Request, claims map[string]any) *pb.ValidateResponse {
-	return must(client.Validate(t.Context(), &pb.ValidateRequest{
+	return harness.Must(client.Validate(t.Context(), &pb.ValidateRequest{
 		Profile: strings.TrimPrefix(request.Path, "/"), HttpMethod: request.Method,
-		Headers: headers(request.Headers...), Body: []byte(request.Body), Claims: must(structpb.NewStruct(claims)),
+		Headers: headers(request.Headers...), Body: []byte(request.Body), Claims: harness.Must(structpb.NewStruct(claims)),
 	}))
 }
 
@@ -45,7 +38,7 @@ type guarded struct {
 // as awaited have come back.
 func guard(t *testing.T, client pb.ValidationServiceClient, profile string, awaited int, parts ...string) (out guarded) {
 	t.Helper()
-	stream := must(client.ValidateStream(t.Context()))
+	stream := harness.Must(client.ValidateStream(t.Context()))
 	// When Send fails, Recv gives the reason.
 	_ = stream.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Open{Open: &pb.Open{
 		Exchange: validate(t, client, at(profile, call("lookup", "{}")), nil).GetVerdict().GetExchange(),
@@ -62,7 +55,7 @@ func guard(t *testing.T, client pb.ValidationServiceClient, profile string, awai
 		if errors.Is(err, io.EOF) {
 			return out
 		}
-		switch event := must(event, err).GetEvent().(type) {
+		switch event := harness.Must(event, err).GetEvent().(type) {
 		case *pb.ValidateStreamResponse_Head:
 			out.head = event.Head
 		case *pb.ValidateStreamResponse_Release:

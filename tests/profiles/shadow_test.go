@@ -86,9 +86,9 @@ func TestShadowHoldsNoAnswerBack(t *testing.T) {
 	}), nil)
 	stream := harness.Open(t, g.Address, post(lookup))
 	first := make([]byte, len(answer))
-	must(io.ReadFull(stream.Body, first))
+	harness.Must(io.ReadFull(stream.Body, first))
 	close(delivered)
-	if got := string(first) + string(must(io.ReadAll(stream.Body))); got != answer+answer {
+	if got := string(first) + string(harness.Must(io.ReadAll(stream.Body))); got != answer+answer {
 		t.Errorf("the client got %q", got)
 	}
 	awaitReport(t, server, proc, "DUPLICATE_RESPONSE")

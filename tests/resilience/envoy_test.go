@@ -9,16 +9,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
-func eachFilter(t *testing.T, test func(t *testing.T, filter string)) {
-	t.Parallel()
-	for _, filter := range []string{"ext_authz", "ext_proc"} {
-		t.Run(filter, func(t *testing.T) {
-			t.Parallel()
-			test(t, filter)
-		})
-	}
-}
-
 // startEnvoy runs an example in front of handler, with one replica or two.
 func startEnvoy(t *testing.T, filter string, handler http.Handler, edits map[string]string, replicas ...*harness.Server) (*harness.Envoy, *harness.Upstream) {
 	t.Helper()

@@ -85,7 +85,7 @@ func TestScanMemoryCountsAgainstTheBudget(t *testing.T) {
 }
 
 func TestOverloadReachesClientsThroughEnvoy(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		server := harness.Serve(t, "--max-held-bytes=8MiB")
 		envoy, upstream := startEnvoy(t, filter, http.HandlerFunc(answer), nil, server)
 		free := fillBudget(t, server)

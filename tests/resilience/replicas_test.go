@@ -73,7 +73,7 @@ func awaitTraffic(server *harness.Server) {
 }
 
 func TestRollingRestartWithReloadsLosesNoCall(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		config := harness.WriteFile(t, "config.yaml", "profiles: {default: {}}")
 		var mutex sync.Mutex
 		var replicas [2]*harness.Server
@@ -116,7 +116,7 @@ func TestRollingRestartWithReloadsLosesNoCall(t *testing.T) {
 }
 
 func TestKilledReplicaLetsNothingBadThrough(t *testing.T) {
-	eachFilter(t, func(t *testing.T, filter string) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
 		doomed, survivor := harness.Serve(t), harness.Serve(t)
 		// ext_authz has only the health check to steer calls round the dead replica. With
 		// none due, ext_proc shows that its retry does.
