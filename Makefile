@@ -27,9 +27,9 @@ test: test-go $(LANGUAGES:%=test-%)
 
 # The tests under tests/ run a built binary, whose changes Go's test cache cannot see.
 test-go: test-tools differential-tools
-	go test -race ./service/...
+	go test -race ./service ./service/internal/...
 	go test ./cmd/... ./clients/go/...
-	go test -count=1 ./tests/...
+	go test -count=1 ./service/tests/... ./tests/...
 
 test-tools: tool-everything-server
 	tests/install-tools.sh
@@ -58,7 +58,7 @@ fuzz:
 		done; \
 	done
 
-include $(LANGUAGES:%=clients/%/client.mk) tests/differential/targets.mk tests/soak/targets.mk
+include $(LANGUAGES:%=clients/%/client.mk) service/tests/differential/targets.mk tests/soak/targets.mk
 
 # A Go binary records its own version, so a changed pin is noticed without a stamp file.
 tool-%:

@@ -14,9 +14,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/finding"
-	"github.com/mcpverdict/mcpverdict/service/limits"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 // Left alone, grpc-go reads a whole message before any of our code runs, so a flood
@@ -25,7 +25,7 @@ import (
 
 const (
 	// maxMessage has room for the largest body that a profile may allow, and its headers.
-	maxMessage = limits.LargestRequestBody + 8<<20
+	maxMessage = mcp.LargestRequestBody + 8<<20
 	// streamWindow is how much of a call gRPC takes in before it is asked for. A chunk
 	// of that size is in memory already, so a stream under way is not ended for one.
 	streamWindow = 64 << 10

@@ -4,18 +4,16 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
 	"testing"
 	"time"
-
-	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/observe"
 )
 
 func TestAStalledMessageGivesBackItsLoan(t *testing.T) {
 	defer func(usual time.Duration) { readTimeout = usual }(readTimeout)
 	readTimeout = 10 * time.Millisecond
-	server, err := Open(Options{Listen: "127.0.0.1:0", HTTPListen: "127.0.0.1:0", Engine: engine.Options{Observer: observe.Silent()}, DrainTimeout: time.Minute})
+	server, err := Open(Options{Listen: "127.0.0.1:0", HTTPListen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler), DrainTimeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 // grpcDoor is a gRPC service whose messages are read through an inbox. It has at most

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
-	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/envoy"
-	"github.com/mcpverdict/mcpverdict/service/grpcapi"
+	"github.com/mcpverdict/mcpverdict/service/internal/door/api"
+	"github.com/mcpverdict/mcpverdict/service/internal/door/envoy"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 const (
@@ -43,11 +43,11 @@ func (s *Server) newGRPCServer() *grpc.Server {
 		options = append(options, grpc.Creds(credentials.NewTLS(s.tls)))
 	}
 	server := grpc.NewServer(options...)
-	validation, authorization := &grpcapi.Service{Engine: s.engine}, &envoy.Authorization{Engine: s.engine}
+	validation, authorization := &api.Service{Engine: s.engine}, &envoy.Authorization{Engine: s.engine}
 	grpcDoor{
 		engine: s.engine, unary: engine.DoorValidate, stream: engine.DoorValidateStream,
 		unaryInput: new(pb.ValidateRequest).ProtoReflect().Descriptor(), streamInput: new(pb.ValidateStreamRequest).ProtoReflect().Descriptor(),
-		quick: validation.ValidateWire, refusal: func(d *engine.Decision) any { return grpcapi.Response(d) },
+		quick: validation.ValidateWire, refusal: func(d *engine.Decision) any { return api.Response(d) },
 	}.register(server, pb.ValidationService_ServiceDesc, validation)
 	grpcDoor{
 		engine: s.engine, unary: engine.DoorExtAuthz, unaryInput: new(authv3.CheckRequest).ProtoReflect().Descriptor(),

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/mcpverdict/mcpverdict/service/forwardauth"
+	"github.com/mcpverdict/mcpverdict/service/internal/door/forwardauth"
 )
 
 func (s *Server) newHTTPServer() *http.Server {

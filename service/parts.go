@@ -4,7 +4,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/mcpverdict/mcpverdict/service/wire"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
 // maxParts leaves room beside the most header lines that a profile may allow.
@@ -15,10 +15,10 @@ const maxParts = 2_000_000
 // are enough for one, so the message's size says little about them.
 func countParts(message []byte, shape protoreflect.MessageDescriptor) int {
 	var odd bool // Refusing what is malformed is left to the decoder.
-	return partsUnder(wire.Read(message, &odd), shape, protowire.DefaultRecursionLimit)
+	return partsUnder(grpcwire.Read(message, &odd), shape, protowire.DefaultRecursionLimit)
 }
 
-func partsUnder(reader wire.Reader, shape protoreflect.MessageDescriptor, depth int) (parts int) {
+func partsUnder(reader grpcwire.Reader, shape protoreflect.MessageDescriptor, depth int) (parts int) {
 	for fields := shape.Fields(); depth > 0 && reader.Next(); {
 		switch field := fields.ByNumber(reader.Number); {
 		case field == nil:

@@ -4,11 +4,11 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/mcpverdict/mcpverdict/service/catalog"
-	"github.com/mcpverdict/mcpverdict/service/config"
-	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/live"
-	"github.com/mcpverdict/mcpverdict/service/observe"
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
+	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
 )
 
 // profiles gives the engine what the configuration says, and runs the live catalogs.
@@ -16,8 +16,8 @@ type profiles struct {
 	ctx      context.Context
 	source   config.Source
 	engine   *engine.Engine
-	observer *observe.Observer
-	sources  map[string]*live.Source
+	observer *telemetry.Observer
+	sources  map[string]*toolsource.Source
 }
 
 func (p *profiles) load(read func(string) ([]byte, error)) error {
@@ -25,7 +25,7 @@ func (p *profiles) load(read func(string) ([]byte, error)) error {
 	if err != nil {
 		return err
 	}
-	next, sources := make([]engine.Profile, len(loaded)), map[string]*live.Source{}
+	next, sources := make([]engine.Profile, len(loaded)), map[string]*toolsource.Source{}
 	for i, profile := range loaded {
 		if body, budget := profile.Request.Limits.RequestBody, p.engine.Budget().Limit(); 3*body > budget {
 			p.observer.Log.Warn("the largest bodies will get UNAVAILABLE; make --max-held-bytes three times request_body or more",
@@ -49,7 +49,7 @@ func (p *profiles) load(read func(string) ([]byte, error)) error {
 
 // sourceFor keeps the catalog of a server that stays the same, or each reload would
 // turn tool calls away until the next fetch.
-func (p *profiles) sourceFor(profile config.Profile) *live.Source {
+func (p *profiles) sourceFor(profile config.Profile) *toolsource.Source {
 	var initial *catalog.Catalog
 	switch earlier := p.sources[profile.Name]; {
 	case earlier == nil:
@@ -63,7 +63,7 @@ func (p *profiles) sourceFor(profile config.Profile) *live.Source {
 		earlier.Stop()
 		p.observer.Metrics.ForgetCatalog(profile.Name)
 	}
-	return live.Start(p.ctx, profile.Endpoint, initial, p.observer.Log.With("profile", profile.Name), func(tools *catalog.Catalog, err error) {
+	return toolsource.Start(p.ctx, profile.Endpoint, initial, p.observer.Log.With("profile", profile.Name), func(tools *catalog.Catalog, err error) {
 		p.observer.Metrics.Refreshed(profile.Name, tools, err)
 	})
 }

@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mcpverdict/mcpverdict/service/envoy"
-	"github.com/mcpverdict/mcpverdict/service/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/door/envoy"
 )
 
 var errPanicked = status.Error(codes.Internal, "mcpverdict failed while judging; see its log")

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -18,10 +19,9 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
-	"github.com/mcpverdict/mcpverdict/service/config"
-	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/observe"
-	"github.com/mcpverdict/mcpverdict/service/reload"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/reload"
+	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
 // Options say what to serve and where.
@@ -29,9 +29,13 @@ type Options struct {
 	// Listen and HTTPListen are each host:port, or unix:PATH.
 	Listen, HTTPListen string
 	TLS                TLS
-	Profiles           config.Source
-	// Engine must have an observer.
-	Engine engine.Options
+	Profiles           ProfileSource
+	// Log takes every log line, and LogDecisions says which decisions are among them.
+	Log          *slog.Logger
+	LogDecisions LogDecisions
+	// MaxHeld bounds the bytes of traffic in memory, and MaxStreams the open streams.
+	// Zero takes the default.
+	MaxHeld, MaxStreams int
 	// DrainDelay is how long new calls are still taken once health has turned, so that
 	// gateways can notice. DrainTimeout is how long calls under way then have.
 	DrainDelay, DrainTimeout time.Duration
@@ -40,7 +44,7 @@ type Options struct {
 // Server is a service that has its configuration and its ports.
 type Server struct {
 	options  Options
-	observer *observe.Observer
+	observer *telemetry.Observer
 	engine   *engine.Engine
 	health   *health.Server
 	// tls is nil for plain text.
@@ -55,7 +59,13 @@ type Server struct {
 
 // Open loads the files and binds the ports. Call Close when done.
 func Open(options Options) (*Server, error) {
-	s := &Server{options: options, observer: options.Engine.Observer, engine: engine.New(options.Engine), health: health.NewServer()}
+	tracing, err := telemetry.StartTracing(context.Background(), options.Log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{options: options, health: health.NewServer()}
+	s.observer = &telemetry.Observer{Log: options.Log, Decisions: options.LogDecisions, Metrics: telemetry.NewMetrics(), Tracing: tracing}
+	s.engine = engine.New(engine.Options{MaxHeld: options.MaxHeld, MaxStreams: options.MaxStreams, Observer: s.observer})
 	s.background, s.stop = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
 		s.Close()
@@ -108,10 +118,18 @@ func (s *Server) Close() {
 			_ = listener.Close() // serving closes it too
 		}
 	}
+	if err := s.observer.Tracing.Stop(); err != nil {
+		s.observer.Log.Warn("cannot export the last traces", "error", err)
+	}
 }
 
-// ErrImpatient skips the drain delay if it is the cause of the end of Serve's context.
-var ErrImpatient = errors.New("no gateway needs warning")
+// GRPCAddress returns the address that the gRPC port is bound to.
+func (s *Server) GRPCAddress() string {
+	return s.grpcListener.Addr().String()
+}
+
+// ErrSkipDrainDelay skips the drain delay if it is the cause of the end of Serve's context.
+var ErrSkipDrainDelay = errors.New("no gateway needs warning")
 
 // Serve runs until ctx ends or a listener fails, and then drains.
 func (s *Server) Serve(ctx context.Context) error {
@@ -133,7 +151,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	<-running.Done()
 	s.health.Shutdown()
 	s.observer.Log.Info("draining")
-	if !errors.Is(context.Cause(ctx), ErrImpatient) {
+	if !errors.Is(context.Cause(ctx), ErrSkipDrainDelay) {
 		time.Sleep(s.options.DrainDelay)
 	}
 	return s.drain(grpcServer, httpServer, group)

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
 	"os"
 
-	"google.golang.org/protobuf/types/known/structpb"
-
-	"github.com/mcpverdict/mcpverdict/service/check"
+	"github.com/mcpverdict/mcpverdict/service"
 )
 
 type checkCommand struct {
@@ -20,18 +16,15 @@ type checkCommand struct {
 
 // Run goes on past a bad file, so that one run reports on them all.
 func (c *checkCommand) Run() error {
-	judge, err := c.engineFor(c.Profile)
+	checker, err := service.NewChecker(service.CheckOptions{Source: c.source(), Profile: c.Profile, Claims: c.Claims, Out: os.Stdout, JSON: c.JSON})
 	if err != nil {
 		return err
 	}
-	checker := check.Checker{Engine: judge, Profile: c.Profile, Claims: &structpb.Struct{}, Out: os.Stdout, JSON: c.JSON}
-	if err := checker.Claims.UnmarshalJSON([]byte(cmp.Or(c.Claims, "{}"))); err != nil {
-		return fmt.Errorf("--claims is not a JSON object: %w", err)
-	}
 	var code exitError
 	for _, path := range c.Files {
-		if passed, err := checkFile(checker, path); err != nil {
-			fmt.Fprintln(os.Stderr, "mcpverdict: error:", check.Printable(err.Error()))
+		passed, err := checkFile(checker, path)
+		if err != nil {
+			printError(err)
 			code = exitUsage
 		} else if !passed {
 			code = max(code, exitFailure)
@@ -43,7 +36,7 @@ func (c *checkCommand) Run() error {
 	return code
 }
 
-func checkFile(checker check.Checker, path string) (passed bool, err error) {
+func checkFile(checker *service.Checker, path string) (passed bool, err error) {
 	if path == "-" {
 		return checker.File("stdin", os.Stdin)
 	}

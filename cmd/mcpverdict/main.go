@@ -11,15 +11,15 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/mcpverdict/mcpverdict/service/engine"
+	"github.com/mcpverdict/mcpverdict/service"
 )
 
 // Exit codes, besides 0.
 //
 //nolint:errname // codes first, and errors only to reach main
 const (
-	exitFailure exitError = 1 // a mismatch, a bad configuration, or a server that could not go on
-	exitUsage   exitError = 2 // bad flags, or a file that cannot be read
+	exitFailure exitError = 1 // traffic that did not pass, a file that config check rejects, or a server that could not go on
+	exitUsage   exitError = 2 // bad flags, or a file that keeps a command from starting, such as a bad configuration
 )
 
 // exitError ends the program with its code and no further message.
@@ -38,7 +38,7 @@ func main() {
 	parser := kong.Must(&commandLine{},
 		kong.Name("mcpverdict"),
 		kong.Description("Checks Model Context Protocol traffic for gateways."),
-		kong.Vars{"maxStreams": strconv.Itoa(engine.DefaultMaxStreams)},
+		kong.Vars{"maxStreams": strconv.Itoa(service.DefaultMaxStreams)},
 		kong.DefaultEnvars("MCPVERDICT"))
 	command, err := parser.Parse(os.Args[1:])
 	if err == nil {
@@ -51,6 +51,10 @@ func main() {
 		parser.Errorf("%s", err)
 		os.Exit(int(exitUsage))
 	}
+}
+
+func printError(err error) {
+	fmt.Fprintln(os.Stderr, "mcpverdict: error:", service.Printable(err.Error()))
 }
 
 type versionCommand struct{}

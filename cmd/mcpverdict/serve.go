@@ -13,8 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mcpverdict/mcpverdict/service"
-	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/observe"
 )
 
 type serveCommand struct {
@@ -27,11 +25,11 @@ type serveCommand struct {
 	TLSClientCA    string `name:"tls-client-ca" placeholder:"FILE" help:"Admit only clients with a certificate from these PEM authorities."`
 	AllowPlaintext bool   `help:"Listen beyond loopback without TLS, as inside a mesh."`
 
-	LogDecisions observe.Decisions `default:"refusals" enum:"none,refusals,all" help:"Which decisions to log: ${enum}."`
-	MaxHeldBytes byteSize          `placeholder:"SIZE" help:"The most traffic to hold in memory. Default: 1GiB, or less in a small container."`
-	MaxStreams   int               `default:"${maxStreams}" help:"The most ValidateStream and ext_proc calls at once."`
-	DrainDelay   time.Duration     `default:"2s" help:"After SIGTERM, how long to take new calls while health says not serving."`
-	DrainTimeout time.Duration     `default:"10s" help:"How long calls under way then have to finish."`
+	LogDecisions service.LogDecisions `default:"refusals" enum:"none,refusals,all" help:"Which decisions to log: ${enum}."`
+	MaxHeldBytes byteSize             `placeholder:"SIZE" help:"The most traffic to hold in memory. Default: 1GiB, or less in a small container."`
+	MaxStreams   int                  `default:"${maxStreams}" help:"The most ValidateStream and ext_proc calls at once."`
+	DrainDelay   time.Duration        `default:"2s" help:"After SIGTERM, how long to take new calls while health says not serving."`
+	DrainTimeout time.Duration        `default:"10s" help:"How long calls under way then have to finish."`
 }
 
 type byteSize int
@@ -53,18 +51,19 @@ func (c *serveCommand) Validate() error {
 }
 
 func (c *serveCommand) Run() error {
-	ctx, log := untilSignal(), slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	tracing, err := observe.StartTracing(ctx, log)
-	if err != nil {
-		return err
-	}
+	ctx := untilSignal()
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	server, err := service.Open(service.Options{
-		Listen: c.Listen, HTTPListen: c.HTTPListen, Profiles: c.source(), DrainDelay: c.DrainDelay, DrainTimeout: c.DrainTimeout,
-		TLS: service.TLS{Cert: c.TLSCert, Key: c.TLSKey, ClientCA: c.TLSClientCA, AllowPlaintext: c.AllowPlaintext},
-		Engine: engine.Options{
-			MaxHeld: service.FitMemory(int(c.MaxHeldBytes)), MaxStreams: c.MaxStreams,
-			Observer: &observe.Observer{Log: log, Decisions: c.LogDecisions, Metrics: observe.NewMetrics(), Tracing: tracing},
-		},
+		Listen:       c.Listen,
+		HTTPListen:   c.HTTPListen,
+		TLS:          service.TLS{Cert: c.TLSCert, Key: c.TLSKey, ClientCA: c.TLSClientCA, AllowPlaintext: c.AllowPlaintext},
+		Profiles:     c.source(),
+		Log:          log,
+		LogDecisions: c.LogDecisions,
+		MaxHeld:      fitMemory(int(c.MaxHeldBytes)),
+		MaxStreams:   c.MaxStreams,
+		DrainDelay:   c.DrainDelay,
+		DrainTimeout: c.DrainTimeout,
 	})
 	if err != nil {
 		return err
@@ -73,9 +72,6 @@ func (c *serveCommand) Run() error {
 	if err := server.Serve(ctx); err != nil {
 		log.Error("cannot serve", "error", err)
 		return exitFailure
-	}
-	if err := tracing.Stop(); err != nil {
-		log.Warn("cannot export the last traces", "error", err)
 	}
 	return nil
 }
@@ -87,7 +83,7 @@ func untilSignal() context.Context {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		if <-signals == os.Interrupt {
-			cancel(service.ErrImpatient)
+			cancel(service.ErrSkipDrainDelay)
 		}
 		cancel(nil)
 		signal.Stop(signals)

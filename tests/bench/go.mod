@@ -1,4 +1,5 @@
-module github.com/mcpverdict/mcpverdict/tests/bench
+// The path lies under service, so that the benchmarks may import its internal packages.
+module github.com/mcpverdict/mcpverdict/service/bench
 
 go 1.26.0
 

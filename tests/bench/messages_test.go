@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
-	"github.com/mcpverdict/mcpverdict/service/wire"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
@@ -28,7 +28,7 @@ func encodedOnce(message proto.Message) proto.Message {
 	if err != nil {
 		panic(err)
 	}
-	return wire.Writer(encoded).Message()
+	return grpcwire.Writer(encoded).Message()
 }
 
 func headerMap(lines ...[2]string) *corev3.HeaderMap {

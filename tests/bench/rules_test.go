@@ -12,13 +12,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/segmentio/encoding/json"
 
-	"github.com/mcpverdict/mcpverdict/service/catalog"
-	"github.com/mcpverdict/mcpverdict/service/exchange"
-	"github.com/mcpverdict/mcpverdict/service/finding"
-	"github.com/mcpverdict/mcpverdict/service/header"
-	"github.com/mcpverdict/mcpverdict/service/limits"
-	"github.com/mcpverdict/mcpverdict/service/request"
-	"github.com/mcpverdict/mcpverdict/service/response"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
@@ -42,7 +41,7 @@ func judging(b *testing.B, body []byte, lines [][2]string) func() float64 {
 		b.Fatal(err)
 	}
 	var judge request.Judge
-	rules, req := &request.Rules{Limits: limits.Default(), Tools: tools}, &request.Request{Body: body}
+	rules, req := &request.Rules{Limits: mcp.DefaultLimits(), Tools: tools}, &request.Request{Body: body}
 	for _, line := range lines {
 		req.Headers = append(req.Headers, header.Field{Name: line[0], Value: line[1]})
 	}
@@ -91,10 +90,10 @@ func (*counter) Note(*finding.Finding) error { return nil }
 
 func guarding(b *testing.B, events int) func() float64 {
 	stream := []byte(strings.Repeat(workload.Event(workload.Progress), events))
-	start := response.Start{Exchange: exchange.Exchange{Kind: exchange.Listen}, Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
+	start := response.Start{Exchange: mcp.Expectation{Kind: mcp.Listen}, Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
 	return timed(func() {
 		sink := &counter{}
-		guard := response.New(&response.Rules{Limits: limits.Default()}, start, response.Surroundings{Sink: sink, Now: time.Now})
+		guard := response.New(&response.Rules{Limits: mcp.DefaultLimits()}, start, response.Surroundings{Sink: sink, Now: time.Now})
 		if _, err := guard.Close(stream); err != nil || sink.released != len(stream) {
 			b.Fatal("the stream did not come out whole: ", err)
 		}

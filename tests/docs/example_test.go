@@ -5,29 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"log/slog"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
-	"github.com/mcpverdict/mcpverdict/service/engine"
-	"github.com/mcpverdict/mcpverdict/service/grpcapi"
+	"github.com/mcpverdict/mcpverdict/service"
 )
 
 // withService runs a snippet against the service on a free loopback port.
 func withService(snippet func(ctx context.Context, client pb.ValidationServiceClient) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	server, err := service.Open(service.Options{Listen: "127.0.0.1:0", HTTPListen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		panic(err)
 	}
-	server := grpc.NewServer()
-	defer server.Stop()
-	pb.RegisterValidationServiceServer(server, &grpcapi.Service{Engine: engine.New(engine.Options{}, engine.NewProfile(engine.DefaultProfile))})
-	go func() { _ = server.Serve(listener) }() // a failure shows in the snippet's call
-	connection, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	defer server.Close()
+	go func() { _ = server.Serve(ctx) }() // a failure shows in the snippet's call
+	connection, err := grpc.NewClient(server.GRPCAddress(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		panic(err)
 	}

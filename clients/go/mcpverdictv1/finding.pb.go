@@ -179,7 +179,9 @@ type Finding struct {
 	// That member's value. Unset when the body has none.
 	BodyValue *string `protobuf:"bytes,6,opt,name=body_value,json=bodyValue,proto3,oneof" json:"body_value,omitempty"`
 	// The JSON-RPC id concerned, as in Message.id.
-	Id            string `protobuf:"bytes,7,opt,name=id,proto3" json:"id,omitempty"`
+	Id string `protobuf:"bytes,7,opt,name=id,proto3" json:"id,omitempty"`
+	// The name of the policy rule concerned. Empty when there is none.
+	Rule          string `protobuf:"bytes,8,opt,name=rule,proto3" json:"rule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,11 +265,18 @@ func (x *Finding) GetId() string {
 	return ""
 }
 
+func (x *Finding) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
 var File_mcpverdict_v1_finding_proto protoreflect.FileDescriptor
 
 const file_mcpverdict_v1_finding_proto_rawDesc = "" +
 	"\n" +
-	"\x1bmcpverdict/v1/finding.proto\x12\rmcpverdict.v1\"\xec\x01\n" +
+	"\x1bmcpverdict/v1/finding.proto\x12\rmcpverdict.v1\"\x80\x02\n" +
 	"\aFinding\x12-\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x15.mcpverdict.v1.ReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
@@ -276,7 +285,8 @@ const file_mcpverdict_v1_finding_proto_rawDesc = "" +
 	"\apointer\x18\x05 \x01(\tR\apointer\x12\"\n" +
 	"\n" +
 	"body_value\x18\x06 \x01(\tH\x00R\tbodyValue\x88\x01\x01\x12\x0e\n" +
-	"\x02id\x18\a \x01(\tR\x02idB\r\n" +
+	"\x02id\x18\a \x01(\tR\x02id\x12\x12\n" +
+	"\x04rule\x18\b \x01(\tR\x04ruleB\r\n" +
 	"\v_body_value*\x96\x05\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x1b\n" +

@@ -745,7 +745,11 @@ type Exchange struct {
 	// The requests that are owed a response.
 	Pending []*PendingRequest `protobuf:"bytes,3,rep,name=pending,proto3" json:"pending,omitempty"`
 	// Empty selects the profile "default".
-	Profile       string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	// What else the response side needs of the request. It is opaque: pass it on
+	// unchanged, and keep it from logs and clients, since it can hold the caller's
+	// claims. An exchange without it is judged with the caller unknown.
+	Context       []byte `protobuf:"bytes,5,opt,name=context,proto3" json:"context,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -806,6 +810,13 @@ func (x *Exchange) GetProfile() string {
 		return x.Profile
 	}
 	return ""
+}
+
+func (x *Exchange) GetContext() []byte {
+	if x != nil {
+		return x.Context
+	}
+	return nil
 }
 
 // A request that has not been answered.
@@ -874,6 +885,7 @@ type ValidateStreamRequest struct {
 	//	*ValidateStreamRequest_Open
 	//	*ValidateStreamRequest_Chunk
 	//	*ValidateStreamRequest_ClientChunk
+	//	*ValidateStreamRequest_ClientEnd
 	Event         isValidateStreamRequest_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -943,6 +955,15 @@ func (x *ValidateStreamRequest) GetClientChunk() []byte {
 	return nil
 }
 
+func (x *ValidateStreamRequest) GetClientEnd() *ClientEnd {
+	if x != nil {
+		if x, ok := x.Event.(*ValidateStreamRequest_ClientEnd); ok {
+			return x.ClientEnd
+		}
+	}
+	return nil
+}
+
 type isValidateStreamRequest_Event interface {
 	isValidateStreamRequest_Event()
 }
@@ -962,11 +983,55 @@ type ValidateStreamRequest_ClientChunk struct {
 	ClientChunk []byte `protobuf:"bytes,3,opt,name=client_chunk,json=clientChunk,proto3,oneof"`
 }
 
+type ValidateStreamRequest_ClientEnd struct {
+	// With open.relay: the client's input has ended. The server's chunks may go on.
+	ClientEnd *ClientEnd `protobuf:"bytes,4,opt,name=client_end,json=clientEnd,proto3,oneof"`
+}
+
 func (*ValidateStreamRequest_Open) isValidateStreamRequest_Event() {}
 
 func (*ValidateStreamRequest_Chunk) isValidateStreamRequest_Event() {}
 
 func (*ValidateStreamRequest_ClientChunk) isValidateStreamRequest_Event() {}
+
+func (*ValidateStreamRequest_ClientEnd) isValidateStreamRequest_Event() {}
+
+// The end of what a stdio client sends.
+type ClientEnd struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClientEnd) Reset() {
+	*x = ClientEnd{}
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClientEnd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClientEnd) ProtoMessage() {}
+
+func (x *ClientEnd) ProtoReflect() protoreflect.Message {
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClientEnd.ProtoReflect.Descriptor instead.
+func (*ClientEnd) Descriptor() ([]byte, []int) {
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{11}
+}
 
 // The start of the server's response.
 type Open struct {
@@ -979,14 +1044,21 @@ type Open struct {
 	Headers []*Header `protobuf:"bytes,3,rep,name=headers,proto3" json:"headers,omitempty"`
 	// How long a response is held in case a second one follows. Unset takes the
 	// profile's settle window.
-	Settle        *durationpb.Duration `protobuf:"bytes,4,opt,name=settle,proto3" json:"settle,omitempty"`
+	Settle *durationpb.Duration `protobuf:"bytes,4,opt,name=settle,proto3" json:"settle,omitempty"`
+	// Stdio only: the gateway gives the server the bytes of the forward events, and
+	// no others. The service can then judge the client's lines, and answer a
+	// refused call itself.
+	Relay bool `protobuf:"varint,5,opt,name=relay,proto3" json:"relay,omitempty"`
+	// With relay: what the gateway has verified about the client. The profile's
+	// rules see it as `claims`.
+	Claims        *structpb.Struct `protobuf:"bytes,6,opt,name=claims,proto3" json:"claims,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1070,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1083,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{11}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Open) GetExchange() *Exchange {
@@ -1042,6 +1114,20 @@ func (x *Open) GetSettle() *durationpb.Duration {
 	return nil
 }
 
+func (x *Open) GetRelay() bool {
+	if x != nil {
+		return x.Relay
+	}
+	return false
+}
+
+func (x *Open) GetClaims() *structpb.Struct {
+	if x != nil {
+		return x.Claims
+	}
+	return nil
+}
+
 // Head comes first and summary last.
 type ValidateStreamResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1054,6 +1140,9 @@ type ValidateStreamResponse struct {
 	//	*ValidateStreamResponse_Violation
 	//	*ValidateStreamResponse_Note
 	//	*ValidateStreamResponse_Summary
+	//	*ValidateStreamResponse_Forward
+	//	*ValidateStreamResponse_Refusal
+	//	*ValidateStreamResponse_ForwardEnd
 	Event         isValidateStreamResponse_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1061,7 +1150,7 @@ type ValidateStreamResponse struct {
 
 func (x *ValidateStreamResponse) Reset() {
 	*x = ValidateStreamResponse{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1162,7 @@ func (x *ValidateStreamResponse) String() string {
 func (*ValidateStreamResponse) ProtoMessage() {}
 
 func (x *ValidateStreamResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1175,7 @@ func (x *ValidateStreamResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateStreamResponse.ProtoReflect.Descriptor instead.
 func (*ValidateStreamResponse) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{12}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ValidateStreamResponse) GetEvent() isValidateStreamResponse_Event {
@@ -1141,6 +1230,33 @@ func (x *ValidateStreamResponse) GetSummary() *Summary {
 	return nil
 }
 
+func (x *ValidateStreamResponse) GetForward() []byte {
+	if x != nil {
+		if x, ok := x.Event.(*ValidateStreamResponse_Forward); ok {
+			return x.Forward
+		}
+	}
+	return nil
+}
+
+func (x *ValidateStreamResponse) GetRefusal() *Finding {
+	if x != nil {
+		if x, ok := x.Event.(*ValidateStreamResponse_Refusal); ok {
+			return x.Refusal
+		}
+	}
+	return nil
+}
+
+func (x *ValidateStreamResponse) GetForwardEnd() *ClientEnd {
+	if x != nil {
+		if x, ok := x.Event.(*ValidateStreamResponse_ForwardEnd); ok {
+			return x.ForwardEnd
+		}
+	}
+	return nil
+}
+
 type isValidateStreamResponse_Event interface {
 	isValidateStreamResponse_Event()
 }
@@ -1171,6 +1287,23 @@ type ValidateStreamResponse_Summary struct {
 	Summary *Summary `protobuf:"bytes,5,opt,name=summary,proto3,oneof"`
 }
 
+type ValidateStreamResponse_Forward struct {
+	// With open.relay: bytes to write to the server, in order.
+	Forward []byte `protobuf:"bytes,6,opt,name=forward,proto3,oneof"`
+}
+
+type ValidateStreamResponse_Refusal struct {
+	// With open.relay: why a line of the client's was not forwarded. The released
+	// bytes already answer it. In shadow mode it comes as a note instead.
+	Refusal *Finding `protobuf:"bytes,7,opt,name=refusal,proto3,oneof"`
+}
+
+type ValidateStreamResponse_ForwardEnd struct {
+	// With open.relay: client_end has been dealt with, and no forward follows.
+	// Close the server's input.
+	ForwardEnd *ClientEnd `protobuf:"bytes,8,opt,name=forward_end,json=forwardEnd,proto3,oneof"`
+}
+
 func (*ValidateStreamResponse_Head) isValidateStreamResponse_Event() {}
 
 func (*ValidateStreamResponse_Release) isValidateStreamResponse_Event() {}
@@ -1180,6 +1313,12 @@ func (*ValidateStreamResponse_Violation) isValidateStreamResponse_Event() {}
 func (*ValidateStreamResponse_Note) isValidateStreamResponse_Event() {}
 
 func (*ValidateStreamResponse_Summary) isValidateStreamResponse_Event() {}
+
+func (*ValidateStreamResponse_Forward) isValidateStreamResponse_Event() {}
+
+func (*ValidateStreamResponse_Refusal) isValidateStreamResponse_Event() {}
+
+func (*ValidateStreamResponse_ForwardEnd) isValidateStreamResponse_Event() {}
 
 // How to begin the response to the client.
 type Head struct {
@@ -1194,7 +1333,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1345,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1358,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{13}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Head) GetStatus() uint32 {
@@ -1244,14 +1383,16 @@ type Summary struct {
 	// Responses from the server that were delivered.
 	Delivered uint64 `protobuf:"varint,2,opt,name=delivered,proto3" json:"delivered,omitempty"`
 	// Requests that were answered with an error in the server's place.
-	Failed        uint64 `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	Failed uint64 `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	// Those of the delivered responses that the service changed.
+	Edited        uint64 `protobuf:"varint,4,opt,name=edited,proto3" json:"edited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1263,7 +1404,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1276,7 +1417,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{14}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Summary) GetValid() bool {
@@ -1296,6 +1437,13 @@ func (x *Summary) GetDelivered() uint64 {
 func (x *Summary) GetFailed() uint64 {
 	if x != nil {
 		return x.Failed
+	}
+	return 0
+}
+
+func (x *Summary) GetEdited() uint64 {
+	if x != nil {
+		return x.Edited
 	}
 	return 0
 }
@@ -1346,39 +1494,50 @@ const file_mcpverdict_v1_validation_proto_rawDesc = "" +
 	"\tHttpReply\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12/\n" +
 	"\aheaders\x18\x02 \x03(\v2\x15.mcpverdict.v1.HeaderR\aheaders\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"\xb9\x01\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"\xd3\x01\n" +
 	"\bExchange\x12/\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1b.mcpverdict.v1.ExchangeKindR\x04kind\x12)\n" +
 	"\x10protocol_version\x18\x02 \x01(\tR\x0fprotocolVersion\x127\n" +
 	"\apending\x18\x03 \x03(\v2\x1d.mcpverdict.v1.PendingRequestR\apending\x12\x18\n" +
-	"\aprofile\x18\x04 \x01(\tR\aprofile\"8\n" +
+	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x18\n" +
+	"\acontext\x18\x05 \x01(\fR\acontext\"8\n" +
 	"\x0ePendingRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06method\x18\x02 \x01(\tR\x06method\"\x88\x01\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\"\xc3\x01\n" +
 	"\x15ValidateStreamRequest\x12)\n" +
 	"\x04open\x18\x01 \x01(\v2\x13.mcpverdict.v1.OpenH\x00R\x04open\x12\x16\n" +
 	"\x05chunk\x18\x02 \x01(\fH\x00R\x05chunk\x12#\n" +
-	"\fclient_chunk\x18\x03 \x01(\fH\x00R\vclientChunkB\a\n" +
-	"\x05event\"\xb7\x01\n" +
+	"\fclient_chunk\x18\x03 \x01(\fH\x00R\vclientChunk\x129\n" +
+	"\n" +
+	"client_end\x18\x04 \x01(\v2\x18.mcpverdict.v1.ClientEndH\x00R\tclientEndB\a\n" +
+	"\x05event\"\v\n" +
+	"\tClientEnd\"\xfe\x01\n" +
 	"\x04Open\x123\n" +
 	"\bexchange\x18\x01 \x01(\v2\x17.mcpverdict.v1.ExchangeR\bexchange\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\rR\x06status\x12/\n" +
 	"\aheaders\x18\x03 \x03(\v2\x15.mcpverdict.v1.HeaderR\aheaders\x121\n" +
-	"\x06settle\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06settle\"\x82\x02\n" +
+	"\x06settle\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06settle\x12\x14\n" +
+	"\x05relay\x18\x05 \x01(\bR\x05relay\x12/\n" +
+	"\x06claims\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x06claims\"\x8f\x03\n" +
 	"\x16ValidateStreamResponse\x12)\n" +
 	"\x04head\x18\x01 \x01(\v2\x13.mcpverdict.v1.HeadH\x00R\x04head\x12\x1a\n" +
 	"\arelease\x18\x02 \x01(\fH\x00R\arelease\x126\n" +
 	"\tviolation\x18\x03 \x01(\v2\x16.mcpverdict.v1.FindingH\x00R\tviolation\x12,\n" +
 	"\x04note\x18\x04 \x01(\v2\x16.mcpverdict.v1.FindingH\x00R\x04note\x122\n" +
-	"\asummary\x18\x05 \x01(\v2\x16.mcpverdict.v1.SummaryH\x00R\asummaryB\a\n" +
+	"\asummary\x18\x05 \x01(\v2\x16.mcpverdict.v1.SummaryH\x00R\asummary\x12\x1a\n" +
+	"\aforward\x18\x06 \x01(\fH\x00R\aforward\x122\n" +
+	"\arefusal\x18\a \x01(\v2\x16.mcpverdict.v1.FindingH\x00R\arefusal\x12;\n" +
+	"\vforward_end\x18\b \x01(\v2\x18.mcpverdict.v1.ClientEndH\x00R\n" +
+	"forwardEndB\a\n" +
 	"\x05event\"P\n" +
 	"\x04Head\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x120\n" +
-	"\x05edits\x18\x02 \x01(\v2\x1a.mcpverdict.v1.HeaderEditsR\x05edits\"U\n" +
+	"\x05edits\x18\x02 \x01(\v2\x1a.mcpverdict.v1.HeaderEditsR\x05edits\"m\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05valid\x18\x01 \x01(\bR\x05valid\x12\x1c\n" +
 	"\tdelivered\x18\x02 \x01(\x04R\tdelivered\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\x04R\x06failed*\x7f\n" +
+	"\x06failed\x18\x03 \x01(\x04R\x06failed\x12\x16\n" +
+	"\x06edited\x18\x04 \x01(\x04R\x06edited*\x7f\n" +
 	"\vMessageKind\x12\x1c\n" +
 	"\x18MESSAGE_KIND_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14MESSAGE_KIND_REQUEST\x10\x01\x12\x1d\n" +
@@ -1409,7 +1568,7 @@ func file_mcpverdict_v1_validation_proto_rawDescGZIP() []byte {
 }
 
 var file_mcpverdict_v1_validation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_mcpverdict_v1_validation_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_mcpverdict_v1_validation_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_mcpverdict_v1_validation_proto_goTypes = []any{
 	(MessageKind)(0),               // 0: mcpverdict.v1.MessageKind
 	(ExchangeKind)(0),              // 1: mcpverdict.v1.ExchangeKind
@@ -1424,51 +1583,56 @@ var file_mcpverdict_v1_validation_proto_goTypes = []any{
 	(*Exchange)(nil),               // 10: mcpverdict.v1.Exchange
 	(*PendingRequest)(nil),         // 11: mcpverdict.v1.PendingRequest
 	(*ValidateStreamRequest)(nil),  // 12: mcpverdict.v1.ValidateStreamRequest
-	(*Open)(nil),                   // 13: mcpverdict.v1.Open
-	(*ValidateStreamResponse)(nil), // 14: mcpverdict.v1.ValidateStreamResponse
-	(*Head)(nil),                   // 15: mcpverdict.v1.Head
-	(*Summary)(nil),                // 16: mcpverdict.v1.Summary
-	nil,                            // 17: mcpverdict.v1.Message.ParamsEntry
-	(*structpb.Struct)(nil),        // 18: google.protobuf.Struct
-	(*Finding)(nil),                // 19: mcpverdict.v1.Finding
-	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
+	(*ClientEnd)(nil),              // 13: mcpverdict.v1.ClientEnd
+	(*Open)(nil),                   // 14: mcpverdict.v1.Open
+	(*ValidateStreamResponse)(nil), // 15: mcpverdict.v1.ValidateStreamResponse
+	(*Head)(nil),                   // 16: mcpverdict.v1.Head
+	(*Summary)(nil),                // 17: mcpverdict.v1.Summary
+	nil,                            // 18: mcpverdict.v1.Message.ParamsEntry
+	(*structpb.Struct)(nil),        // 19: google.protobuf.Struct
+	(*Finding)(nil),                // 20: mcpverdict.v1.Finding
+	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
 }
 var file_mcpverdict_v1_validation_proto_depIdxs = []int32{
 	2,  // 0: mcpverdict.v1.ValidateRequest.headers:type_name -> mcpverdict.v1.Header
-	18, // 1: mcpverdict.v1.ValidateRequest.claims:type_name -> google.protobuf.Struct
+	19, // 1: mcpverdict.v1.ValidateRequest.claims:type_name -> google.protobuf.Struct
 	5,  // 2: mcpverdict.v1.ValidateResponse.verdict:type_name -> mcpverdict.v1.Verdict
 	8,  // 3: mcpverdict.v1.ValidateResponse.mismatch:type_name -> mcpverdict.v1.Mismatch
-	19, // 4: mcpverdict.v1.ValidateResponse.notes:type_name -> mcpverdict.v1.Finding
+	20, // 4: mcpverdict.v1.ValidateResponse.notes:type_name -> mcpverdict.v1.Finding
 	6,  // 5: mcpverdict.v1.Verdict.messages:type_name -> mcpverdict.v1.Message
 	7,  // 6: mcpverdict.v1.Verdict.edits:type_name -> mcpverdict.v1.HeaderEdits
 	10, // 7: mcpverdict.v1.Verdict.exchange:type_name -> mcpverdict.v1.Exchange
-	19, // 8: mcpverdict.v1.Verdict.shadowed:type_name -> mcpverdict.v1.Finding
+	20, // 8: mcpverdict.v1.Verdict.shadowed:type_name -> mcpverdict.v1.Finding
 	0,  // 9: mcpverdict.v1.Message.kind:type_name -> mcpverdict.v1.MessageKind
-	17, // 10: mcpverdict.v1.Message.params:type_name -> mcpverdict.v1.Message.ParamsEntry
+	18, // 10: mcpverdict.v1.Message.params:type_name -> mcpverdict.v1.Message.ParamsEntry
 	2,  // 11: mcpverdict.v1.HeaderEdits.set:type_name -> mcpverdict.v1.Header
-	19, // 12: mcpverdict.v1.Mismatch.finding:type_name -> mcpverdict.v1.Finding
+	20, // 12: mcpverdict.v1.Mismatch.finding:type_name -> mcpverdict.v1.Finding
 	9,  // 13: mcpverdict.v1.Mismatch.reply:type_name -> mcpverdict.v1.HttpReply
 	2,  // 14: mcpverdict.v1.HttpReply.headers:type_name -> mcpverdict.v1.Header
 	1,  // 15: mcpverdict.v1.Exchange.kind:type_name -> mcpverdict.v1.ExchangeKind
 	11, // 16: mcpverdict.v1.Exchange.pending:type_name -> mcpverdict.v1.PendingRequest
-	13, // 17: mcpverdict.v1.ValidateStreamRequest.open:type_name -> mcpverdict.v1.Open
-	10, // 18: mcpverdict.v1.Open.exchange:type_name -> mcpverdict.v1.Exchange
-	2,  // 19: mcpverdict.v1.Open.headers:type_name -> mcpverdict.v1.Header
-	20, // 20: mcpverdict.v1.Open.settle:type_name -> google.protobuf.Duration
-	15, // 21: mcpverdict.v1.ValidateStreamResponse.head:type_name -> mcpverdict.v1.Head
-	19, // 22: mcpverdict.v1.ValidateStreamResponse.violation:type_name -> mcpverdict.v1.Finding
-	19, // 23: mcpverdict.v1.ValidateStreamResponse.note:type_name -> mcpverdict.v1.Finding
-	16, // 24: mcpverdict.v1.ValidateStreamResponse.summary:type_name -> mcpverdict.v1.Summary
-	7,  // 25: mcpverdict.v1.Head.edits:type_name -> mcpverdict.v1.HeaderEdits
-	3,  // 26: mcpverdict.v1.ValidationService.Validate:input_type -> mcpverdict.v1.ValidateRequest
-	12, // 27: mcpverdict.v1.ValidationService.ValidateStream:input_type -> mcpverdict.v1.ValidateStreamRequest
-	4,  // 28: mcpverdict.v1.ValidationService.Validate:output_type -> mcpverdict.v1.ValidateResponse
-	14, // 29: mcpverdict.v1.ValidationService.ValidateStream:output_type -> mcpverdict.v1.ValidateStreamResponse
-	28, // [28:30] is the sub-list for method output_type
-	26, // [26:28] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	14, // 17: mcpverdict.v1.ValidateStreamRequest.open:type_name -> mcpverdict.v1.Open
+	13, // 18: mcpverdict.v1.ValidateStreamRequest.client_end:type_name -> mcpverdict.v1.ClientEnd
+	10, // 19: mcpverdict.v1.Open.exchange:type_name -> mcpverdict.v1.Exchange
+	2,  // 20: mcpverdict.v1.Open.headers:type_name -> mcpverdict.v1.Header
+	21, // 21: mcpverdict.v1.Open.settle:type_name -> google.protobuf.Duration
+	19, // 22: mcpverdict.v1.Open.claims:type_name -> google.protobuf.Struct
+	16, // 23: mcpverdict.v1.ValidateStreamResponse.head:type_name -> mcpverdict.v1.Head
+	20, // 24: mcpverdict.v1.ValidateStreamResponse.violation:type_name -> mcpverdict.v1.Finding
+	20, // 25: mcpverdict.v1.ValidateStreamResponse.note:type_name -> mcpverdict.v1.Finding
+	17, // 26: mcpverdict.v1.ValidateStreamResponse.summary:type_name -> mcpverdict.v1.Summary
+	20, // 27: mcpverdict.v1.ValidateStreamResponse.refusal:type_name -> mcpverdict.v1.Finding
+	13, // 28: mcpverdict.v1.ValidateStreamResponse.forward_end:type_name -> mcpverdict.v1.ClientEnd
+	7,  // 29: mcpverdict.v1.Head.edits:type_name -> mcpverdict.v1.HeaderEdits
+	3,  // 30: mcpverdict.v1.ValidationService.Validate:input_type -> mcpverdict.v1.ValidateRequest
+	12, // 31: mcpverdict.v1.ValidationService.ValidateStream:input_type -> mcpverdict.v1.ValidateStreamRequest
+	4,  // 32: mcpverdict.v1.ValidationService.Validate:output_type -> mcpverdict.v1.ValidateResponse
+	15, // 33: mcpverdict.v1.ValidationService.ValidateStream:output_type -> mcpverdict.v1.ValidateStreamResponse
+	32, // [32:34] is the sub-list for method output_type
+	30, // [30:32] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_mcpverdict_v1_validation_proto_init() }
@@ -1486,13 +1650,17 @@ func file_mcpverdict_v1_validation_proto_init() {
 		(*ValidateStreamRequest_Open)(nil),
 		(*ValidateStreamRequest_Chunk)(nil),
 		(*ValidateStreamRequest_ClientChunk)(nil),
+		(*ValidateStreamRequest_ClientEnd)(nil),
 	}
-	file_mcpverdict_v1_validation_proto_msgTypes[12].OneofWrappers = []any{
+	file_mcpverdict_v1_validation_proto_msgTypes[13].OneofWrappers = []any{
 		(*ValidateStreamResponse_Head)(nil),
 		(*ValidateStreamResponse_Release)(nil),
 		(*ValidateStreamResponse_Violation)(nil),
 		(*ValidateStreamResponse_Note)(nil),
 		(*ValidateStreamResponse_Summary)(nil),
+		(*ValidateStreamResponse_Forward)(nil),
+		(*ValidateStreamResponse_Refusal)(nil),
+		(*ValidateStreamResponse_ForwardEnd)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1500,7 +1668,7 @@ func file_mcpverdict_v1_validation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mcpverdict_v1_validation_proto_rawDesc), len(file_mcpverdict_v1_validation_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -6,7 +6,7 @@ import (
 
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 
-	"github.com/mcpverdict/mcpverdict/tests/bench/peer"
+	"github.com/mcpverdict/mcpverdict/service/bench/peer"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
 
-	"github.com/mcpverdict/mcpverdict/tests/bench/peer"
+	"github.com/mcpverdict/mcpverdict/service/bench/peer"
 )
 
 //go:embed checks.rego

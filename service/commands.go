@@ -1,0 +1,38 @@
+package service
+
+import (
+	"io"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/check"
+	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
+)
+
+// This file has what the command line needs of the internal packages, which it cannot import.
+
+// The defaults of Options.
+const (
+	DefaultMaxHeld    = engine.DefaultMaxHeld
+	DefaultMaxStreams = engine.DefaultMaxStreams
+)
+
+type (
+	// ProfileSource says where the profiles are.
+	ProfileSource = config.Source
+	// LogDecisions says which decisions are logged.
+	LogDecisions = telemetry.Decisions
+	// CheckOptions say how saved traffic is judged and reported.
+	CheckOptions = check.Options
+	// Checker judges saved traffic.
+	Checker = check.Checker
+)
+
+// NewChecker loads the profile that saved traffic is to be judged under.
+func NewChecker(options CheckOptions) (*Checker, error) { return check.New(options) }
+
+// CheckConfig loads a configuration, and describes each profile in a line.
+func CheckConfig(source ProfileSource, out io.Writer) error { return check.Config(source, out) }
+
+// Printable returns text in a form that a terminal only shows.
+func Printable(text string) string { return check.Printable(text) }

@@ -1,0 +1,114 @@
+// Package config reads the profiles that traffic is judged under.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
+)
+
+// Profile is a profile as the file gives it.
+type Profile struct {
+	engine.Profile
+	// Endpoint is where its catalog is to be fetched from; nil if it has none or a file.
+	Endpoint *toolsource.Endpoint
+}
+
+// Source says where the profiles are. With neither path there is just the default profile.
+type Source struct {
+	// Config is the path of a configuration file, and Tools that of a saved tools/list answer.
+	Config, Tools string
+	// SkipSecrets leaves ${…} unread, for a check where the secrets are not at hand.
+	SkipSecrets bool
+}
+
+// ReadFile is how every file is read, so that the caller learns which to watch.
+type ReadFile func(path string) ([]byte, error)
+
+// Load returns every profile, or an error that begins with the file and the line.
+func (s Source) Load(read ReadFile) ([]Profile, error) {
+	l := &loader{Source: s, read: read}
+	if s.Config == "" {
+		return l.defaultProfile()
+	}
+	data, err := read(s.Config)
+	if err != nil {
+		return nil, err
+	}
+	root, err := parseYAML(data)
+	if err == nil {
+		err = l.readRoot(root)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Config, err)
+	}
+	return l.profiles, nil
+}
+
+type loader struct {
+	Source
+	read     ReadFile
+	profiles []Profile
+}
+
+func (l *loader) defaultProfile() (_ []Profile, err error) {
+	profile := Profile{Profile: engine.NewProfile(engine.DefaultProfile)}
+	if l.Tools != "" {
+		if profile.Request.Tools, err = l.readCatalog(l.Tools); err != nil {
+			return nil, err
+		}
+	}
+	return []Profile{profile}, nil
+}
+
+func (l *loader) readCatalog(path string) (*catalog.Catalog, error) {
+	data, err := l.read(path)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := catalog.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return tools, nil
+}
+
+// beside resolves a path that the file gives.
+func (l *loader) beside(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(l.Config), path)
+}
+
+func (l *loader) readRoot(root *node) error {
+	// As in Compose files, an x- key may hold a block for others to merge.
+	root.pairs = slices.DeleteFunc(root.pairs, func(p pair) bool { return p.value.hasAnchor() && strings.HasPrefix(p.key.text, "x-") })
+	if err := (keys{"profiles": l.readProfiles}).read(root); err != nil {
+		return err
+	}
+	if len(l.profiles) == 0 {
+		return errors.New(`line 1: there is no profile; the least that a file can say is "profiles: {default: {}}"`)
+	}
+	return nil
+}
+
+func (l *loader) readProfiles(n *node) error {
+	if n.kind != mapping {
+		return n.fail("expected a mapping from each profile's name to its settings")
+	}
+	for _, entry := range n.pairs {
+		profile, err := l.readProfile(entry.key, entry.value)
+		if err != nil {
+			return err
+		}
+		l.profiles = append(l.profiles, profile)
+	}
+	return nil
+}

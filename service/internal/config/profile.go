@@ -1,0 +1,114 @@
+package config
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// profileName admits what gRPC metadata, a URL's path and a metric's label all carry.
+var profileName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
+
+func (l *loader) readProfile(name, settings *node) (Profile, error) {
+	p := Profile{Profile: engine.NewProfile(name.text)}
+	if !profileName.MatchString(name.text) {
+		return p, name.fail("a profile's name is made of letters, digits, _, . and -, which %q is not", name.text)
+	}
+	for _, entry := range settings.pairs {
+		if key := entry.key; entry.value.kind == null && (key.text == "allowed_origins" || key.text == "versions") {
+			return p, key.fail("%s lists nothing, which could mean none or any; to allow any, leave the key out", key.text)
+		}
+	}
+	rules := &p.Request
+	err := keys{
+		"mode":      oneOf(&p.Shadow, map[string]bool{"enforce": false, "shadow": true}),
+		"versions":  versions(&rules.Versions),
+		"stateless": boolean(&rules.Stateless),
+		"batches": oneOf(&rules.Batches, map[string]request.Batches{
+			"legacy": request.BatchesLegacy, "never": request.BatchesNever, "always": request.BatchesAlways,
+		}),
+		"unverified_params": oneOf(&rules.Unverified, map[string]request.Unverified{
+			"auto": request.UnverifiedAuto, "forward": request.UnverifiedForward, "remove": request.UnverifiedRemove, "deny": request.UnverifiedDeny,
+		}),
+		"allowed_origins": origins(&rules.Origins),
+		"settle": func(n *node) error {
+			p.Response.Settle = new(time.Duration)
+			return duration(p.Response.Settle, 0, time.Minute)(n)
+		},
+		"limits": limitKeys(&rules.Limits).read,
+		"tools":  func(n *node) error { return l.readTools(&p, n) },
+		"rules":  func(n *node) error { return readRules(&rules.Policy, n) },
+	}.read(settings)
+	p.Response.Limits, p.Response.Stateless = rules.Limits, rules.Stateless
+	return p, err
+}
+
+func limitKeys(into *mcp.Limits) keys {
+	return keys{
+		"request_body":   amount(&into.RequestBody, mcp.LargestRequestBody),
+		"response_frame": amount(&into.ResponseFrame, 1<<30),
+		"nesting":        amount(&into.Nesting, 9_000), // under the depth that encoding/json will quote
+		"batch":          amount(&into.Batch, 100_000),
+		"id":             amount(&into.ID, 64<<10),
+		"routing_value":  amount(&into.RoutingValue, 1<<20),
+		"header_lines":   amount(&into.HeaderLines, 1_000_000),
+	}
+}
+
+func readRules(into *[]*policy.Rule, n *node) error {
+	for _, item := range n.list() {
+		if item.kind == sequence { // an alias of a list of rules
+			if err := readRules(into, item); err != nil {
+				return err
+			}
+			continue
+		}
+		rule, err := readRule(item)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(*into, func(earlier *policy.Rule) bool { return earlier.Name == rule.Name }) {
+			return item.fail("two rules are named %q", rule.Name)
+		}
+		*into = append(*into, rule)
+	}
+	return nil
+}
+
+var celString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
+
+func readRule(n *node) (*policy.Rule, error) {
+	rule := &policy.Rule{}
+	var expression *node
+	keep := func(value *node) error {
+		expression = value
+		return text(new(string))(value)
+	}
+	switch err := (keys{"name": text(&rule.Name), "message": text(&rule.Message), "deny": keep, "allow": keep}).read(n); {
+	case err != nil:
+		return nil, err
+	case rule.Name == "":
+		return nil, n.fail("the rule has no name, by which its refusals are known")
+	case expression == nil || n.has("deny") && n.has("allow"):
+		return nil, n.fail("the rule %q must have an expression under either deny or allow", rule.Name)
+	case !expression.block && strings.Contains(celString.ReplaceAllString(expression.text, ""), "//"):
+		return nil, expression.fail("the rule %q has a // comment, which would swallow the lines that YAML joins to it; put the expression under |", rule.Name)
+	}
+	rule.Allow, rule.Message = n.has("allow"), strings.TrimSpace(rule.Message)
+	err := rule.Compile(expression.text)
+	if err == nil {
+		return rule, nil
+	}
+	place := *expression
+	if fault, located := errors.AsType[*policy.Error](err); located && place.block {
+		place.line += fault.Line - 1
+	}
+	return nil, place.fail("the rule %q: %s", rule.Name, err)
+}

@@ -1,0 +1,114 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
+)
+
+const defaultRefresh = 5 * time.Minute
+
+func (l *loader) readTools(p *Profile, n *node) error {
+	endpoint := &toolsource.Endpoint{Headers: http.Header{}, Refresh: defaultRefresh}
+	err := keys{
+		"file": func(path *node) (err error) {
+			if p.Request.Tools, err = l.readCatalog(l.beside(path.text)); err != nil {
+				return path.fail("%s", err)
+			}
+			return nil
+		},
+		"url":     func(value *node) error { return l.readURL(endpoint, value) },
+		"headers": func(value *node) error { return l.readHeaders(endpoint, value) },
+		"refresh": duration(&endpoint.Refresh, 10*time.Millisecond, 30*24*time.Hour),
+	}.read(n)
+	switch {
+	case err != nil:
+		return err
+	case n.has("file") && len(n.pairs) > 1:
+		return n.fail("tools takes either file, or url with its headers and refresh")
+	case endpoint.URL != "":
+		p.Endpoint = endpoint
+	case p.Request.Tools == nil:
+		return n.fail("tools needs a file or a url")
+	}
+	return nil
+}
+
+// readURL does not quote a bad URL, which may hold a credential.
+func (l *loader) readURL(endpoint *toolsource.Endpoint, n *node) (err error) {
+	if endpoint.URL, err = l.expand(endpoint, n.text); err != nil {
+		return n.fail("the url: %s", err)
+	}
+	parsed, err := url.Parse(endpoint.URL)
+	unread := l.SkipSecrets && placeholder.MatchString(n.text)
+	if !unread && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+		return n.fail("the url must be an MCP endpoint such as https://mcp.example/mcp")
+	}
+	return nil
+}
+
+var placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
+
+func (l *loader) readHeaders(endpoint *toolsource.Endpoint, n *node) error {
+	if n.kind != mapping {
+		return n.fail("expected a mapping from each header's name to its value")
+	}
+	for _, entry := range n.pairs {
+		name := entry.key.text
+		if entry.value.kind != scalar {
+			return entry.key.fail(`the header %q needs text, such as "Bearer ${TOKEN}" or "Bearer ${file:token.txt}"`, name)
+		}
+		value, err := l.expand(endpoint, entry.value.text)
+		if err != nil {
+			return entry.value.fail("the header %q: %s", name, err)
+		}
+		if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return entry.key.fail("the header %q has a name or a value that HTTP cannot carry", name)
+		}
+		endpoint.Headers.Set(name, value)
+	}
+	return nil
+}
+
+func (l *loader) expand(endpoint *toolsource.Endpoint, text string) (expanded string, failure error) {
+	expanded = placeholder.ReplaceAllStringFunc(text, func(reference string) string {
+		secret, err := l.secret(reference[len("${") : len(reference)-1])
+		failure, endpoint.Secrets = cmp.Or(failure, err), append(endpoint.Secrets, secret)
+		return secret
+	})
+	return expanded, failure
+}
+
+func (l *loader) secret(reference string) (string, error) {
+	if l.SkipSecrets {
+		return "unread", nil
+	}
+	if path, isFile := strings.CutPrefix(reference, "file:"); isFile {
+		data, err := l.read(l.beside(path))
+		if err != nil {
+			return "", err
+		}
+		secret, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+		if secret = strings.TrimSpace(secret); err != nil || secret == "" {
+			return "", fmt.Errorf("%s holds no text", path)
+		}
+		return secret, nil
+	}
+	name := strings.TrimPrefix(reference, "env:")
+	secret := strings.TrimSpace(os.Getenv(name))
+	if secret == "" {
+		return "", fmt.Errorf("the environment variable %s is not set", name)
+	}
+	return secret, nil
+}

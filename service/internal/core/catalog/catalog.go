@@ -1,0 +1,118 @@
+// Package catalog says which tool argument each Mcp-Param-* header mirrors.
+package catalog
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+)
+
+// Binding ties one header to the argument that it mirrors.
+type Binding struct {
+	// Header is the full name in lower case, such as "mcp-param-zone".
+	Header string
+	// Name is Header without its prefix, such as "zone".
+	Name string
+	// Path is the chain of member names below params.arguments.
+	Path []string
+	// Pointer is the argument's JSON Pointer within the message.
+	Pointer string
+}
+
+// Tool is one entry of a tools/list answer, reduced to its bindings.
+type Tool struct {
+	Name     string
+	Bindings []Binding
+}
+
+// Catalog is immutable and safe for concurrent use. A nil *Catalog is empty.
+// No lookup allocates.
+type Catalog struct {
+	tools map[string][]Binding
+	// spellings lists the known headers under the name that a CGI-style server
+	// sees, which has - for every _.
+	spellings map[string][]string
+	known     map[string]bool
+}
+
+// New builds a catalog from tools that ParseTool returned. A tool may be listed
+// again with the same bindings, as happens when pages overlap.
+func New(tools []Tool) (*Catalog, error) {
+	c := &Catalog{tools: map[string][]Binding{}, spellings: map[string][]string{}, known: map[string]bool{}}
+	for _, tool := range tools {
+		bindings := sortedCopy(tool.Bindings)
+		if earlier, listed := c.tools[tool.Name]; listed && !slices.EqualFunc(earlier, bindings, sameBinding) {
+			return nil, fmt.Errorf("tool %q is listed twice with different x-mcp-header annotations", tool.Name)
+		}
+		c.tools[tool.Name] = bindings
+		for _, binding := range bindings {
+			c.known[binding.Header] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.known)) {
+		merged := header.AsCGI(name)
+		c.spellings[merged] = append(c.spellings[merged], name)
+	}
+	return c, nil
+}
+
+func sortedCopy(bindings []Binding) []Binding {
+	sorted := slices.Clone(bindings)
+	for i := range sorted {
+		sorted[i].Path = slices.Clone(sorted[i].Path)
+	}
+	slices.SortStableFunc(sorted, func(a, b Binding) int { return strings.Compare(a.Header, b.Header) })
+	return sorted
+}
+
+func sameBinding(a, b Binding) bool {
+	return a.Header == b.Header && slices.Equal(a.Path, b.Path)
+}
+
+// Bindings returns a tool's bindings, sorted by Header, and whether the catalog
+// lists the tool at all. The caller must not change them.
+func (c *Catalog) Bindings(tool string) (bindings []Binding, listed bool) {
+	if c == nil {
+		return nil, false
+	}
+	bindings, listed = c.tools[tool]
+	return bindings, listed
+}
+
+// Known reports whether any tool binds name, a header's full name in lower case.
+func (c *Catalog) Known(name string) bool {
+	return c != nil && c.known[name]
+}
+
+// Twin returns another known header that equals name when _ is read as -, or
+// "" if there is none. The header itself need not be known.
+func (c *Catalog) Twin(name string) string {
+	if c == nil {
+		return ""
+	}
+	// The buffer stays on the stack; only a name longer than any in real use outgrows it.
+	var buffer [256]byte
+	merged := append(buffer[:0], name...)
+	for i, character := range merged {
+		if character == '_' {
+			merged[i] = '-'
+		}
+	}
+	for _, spelling := range c.spellings[string(merged)] {
+		if spelling != name {
+			return spelling
+		}
+	}
+	return ""
+}
+
+// Len returns the number of tools.
+func (c *Catalog) Len() int {
+	if c == nil {
+		return 0
+	}
+	return len(c.tools)
+}

@@ -1,0 +1,184 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+)
+
+const annotation = "x-mcp-header"
+
+// Only these keywords hold schemas. What stands under any other, such as default
+// or enum, is data, and an "x-mcp-header" there means nothing.
+var (
+	namedSchemaKeywords = []string{"$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"}
+	schemaKeywords      = []string{
+		"additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "contentSchema", "else", "if", "items",
+		"not", "oneOf", "prefixItems", "propertyNames", "then", "unevaluatedItems", "unevaluatedProperties",
+	}
+	pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
+)
+
+// ParseTool reads the x-mcp-header annotations of one tool. It fails, naming the
+// tool and the property, if one breaks the specification's constraints.
+func ParseTool(name string, inputSchema []byte) (Tool, error) {
+	// Without a schema the tool would pass for one that binds nothing.
+	if len(inputSchema) == 0 {
+		return Tool{}, fmt.Errorf("tool %q has no inputSchema", name)
+	}
+	var schema any
+	if err := json.Unmarshal(inputSchema, &schema, halfEmoji); err != nil {
+		return Tool{}, fmt.Errorf("tool %q: inputSchema: %w", name, err)
+	}
+	if _, isObject := schema.(map[string]any); !isObject {
+		return Tool{}, fmt.Errorf("tool %q: inputSchema is not an object", name)
+	}
+	var walker schemaWalker
+	if err := walker.walk(schema, place{}); err != nil {
+		return Tool{}, fmt.Errorf("tool %q: %w", name, err)
+	}
+	return Tool{Name: name, Bindings: sortedCopy(walker.bindings)}, nil
+}
+
+// place is a position in a schema. The zero value is the root.
+type place struct {
+	// steps leads here from the root, less the word "properties".
+	steps []string
+	// detour is the first keyword on the way that is not "properties", if any.
+	detour string
+}
+
+func (p place) below(keyword string, names ...string) place {
+	steps := slices.Clone(p.steps)
+	if keyword != "properties" {
+		steps = append(steps, keyword)
+		if p.detour == "" {
+			p.detour = keyword
+		}
+	}
+	return place{steps: append(steps, names...), detour: p.detour}
+}
+
+type schemaWalker struct {
+	bindings []Binding
+}
+
+func (w *schemaWalker) walk(node any, at place) error {
+	schema, _ := node.(map[string]any)
+	if _, annotated := schema[annotation]; annotated {
+		if len(at.steps) == 0 {
+			return errors.New("x-mcp-header is on the schema itself; put it on a property")
+		}
+		if err := w.bind(schema, at); err != nil {
+			return fmt.Errorf("property %q: %w", strings.Join(at.steps, "."), err)
+		}
+	}
+	for _, keyword := range namedSchemaKeywords {
+		children, _ := schema[keyword].(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(children)) {
+			if err := w.walk(children[name], at.below(keyword, name)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, keyword := range schemaKeywords {
+		if err := w.walkKeyword(keyword, schema[keyword], at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walkKeyword visits a keyword's value, which is one schema or a list of them.
+func (w *schemaWalker) walkKeyword(keyword string, value any, at place) error {
+	switch value := value.(type) {
+	case map[string]any:
+		return w.walk(value, at.below(keyword))
+	case []any:
+		for i, child := range value {
+			if err := w.walk(child, at.below(keyword, strconv.Itoa(i))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *schemaWalker) bind(schema map[string]any, at place) error {
+	spelling, isString := schema[annotation].(string)
+	switch {
+	case at.detour != "":
+		return fmt.Errorf("x-mcp-header is under %q, but must be reached through \"properties\" alone", at.detour)
+	case !isString:
+		return errors.New("x-mcp-header is not a string")
+	case spelling == "":
+		return errors.New("x-mcp-header is empty")
+	case !httpguts.ValidHeaderFieldName(spelling):
+		return fmt.Errorf("x-mcp-header %q is not an HTTP token", spelling)
+	}
+	if err := checkType(schema); err != nil {
+		return err
+	}
+	name := strings.ToLower(spelling)
+	for _, earlier := range w.bindings {
+		if earlier.Name == name {
+			return fmt.Errorf("x-mcp-header %q repeats that of property %q, ignoring case", spelling, strings.Join(earlier.Path, "."))
+		}
+	}
+	pointer := []string{"/params/arguments"}
+	for _, step := range at.steps {
+		pointer = append(pointer, pointerEscaper.Replace(step))
+	}
+	w.bindings = append(w.bindings, Binding{Header: header.ParamPrefix + name, Name: name, Path: at.steps, Pointer: strings.Join(pointer, "/")})
+	return nil
+}
+
+func checkType(schema map[string]any) error {
+	const need = "x-mcp-header needs the type string, integer or boolean"
+	types := slices.DeleteFunc(declaredTypes(schema), func(name string) bool { return name == "null" })
+	if len(types) == 0 {
+		return errors.New(need + ", and none is declared")
+	}
+	for _, name := range types {
+		if name != "string" && name != "integer" && name != "boolean" {
+			return fmt.Errorf("%s, not %q", need, name)
+		}
+	}
+	return nil
+}
+
+// declaredTypes returns the types that a schema allows, or nil if it leaves the
+// type open. Pydantic and Zod write a nullable type as anyOf.
+func declaredTypes(schema map[string]any) []string {
+	var types []string
+	switch declared := schema["type"].(type) {
+	case string:
+		return []string{declared}
+	case []any:
+		for _, name := range declared {
+			types = append(types, fmt.Sprint(name))
+		}
+		return types
+	}
+	branches, found := schema["anyOf"].([]any)
+	if !found {
+		branches, _ = schema["oneOf"].([]any)
+	}
+	for _, branch := range branches {
+		object, _ := branch.(map[string]any)
+		allowed := declaredTypes(object)
+		if allowed == nil {
+			return nil
+		}
+		types = append(types, allowed...)
+	}
+	return types
+}

@@ -1,0 +1,54 @@
+package jsonrpc
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+// object is arguments, or an object reached from it through objects alone. Which
+// of their members are mirrored depends on the tool's name, and that may come
+// later in the body, so the scan notes where they all are.
+type object struct {
+	end          int32 // after its closing brace; ascending in Scanner.objects
+	first, count int32 // in Scanner.members
+}
+
+func (s *Scanner) indexObject(names []name, end int) {
+	if len(names) > 0 {
+		s.objects = append(s.objects, object{int32(end + 1), int32(len(s.members)), int32(len(names))})
+		s.members = append(s.members, names...)
+	}
+}
+
+// Argument returns the value at a path of member names under params.arguments,
+// which is empty when there is none. It fails if a step has a look-alike.
+func (m *Message) Argument(path []string) (Value, *finding.Finding) {
+	s, at := m.scanner, m.fields[FieldArguments]
+	for depth, want := range path {
+		index, found := slices.BinarySearchFunc(s.objects, at.end, func(o object, end int32) int { return cmp.Compare(o.end, end) })
+		if !found {
+			return "", nil
+		}
+		parent := s.objects[index]
+		names := s.members[parent.first : parent.first+parent.count]
+		at = span{}
+		for i, n := range names {
+			if text := s.nameText(n); text == want {
+				at = s.valueOf(names, i, int(parent.end-1))
+			} else if LooksLike(text, want) {
+				return "", lookAlikeFinding(m.argumentPointer(path[:depth]), text, want)
+			}
+		}
+	}
+	return s.value(at), nil
+}
+
+func (m *Message) argumentPointer(path []string) string {
+	pointer := m.Pointer(FieldArguments.Path())
+	for _, step := range path {
+		pointer += pointerStep(step)
+	}
+	return pointer
+}

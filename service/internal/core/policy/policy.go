@@ -1,0 +1,141 @@
+// Package policy applies an operator's CEL rules to requests that have one reading.
+package policy
+
+import (
+	"cmp"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+// costLimit bounds the loops of all rules on one request, in CEL's units.
+const costLimit = 1_000_000
+
+// Claims returns what the gateway has verified about the caller. It is called only
+// if a rule reads them.
+type Claims func() (*structpb.Struct, error)
+
+// Request is what rules see of the HTTP request.
+type Request struct {
+	HTTPMethod, Path string
+	// Headers are as they came, and Edits make them canonical.
+	Headers []header.Field
+	Edits   header.Edits
+	// Unverified lists the Mcp-Param-* headers that were not compared with the body.
+	Unverified []string
+	// Claims may be nil.
+	Claims Claims
+}
+
+// Call is what rules see of one message. It has only a version when there is no call.
+type Call struct {
+	Version, Method, Name string
+	Arguments             jsonrpc.Value
+}
+
+// Evaluation applies rules to the calls of one request. It may be reused after Begin.
+type Evaluation struct {
+	request Request
+	call    Call
+	rule    *Rule
+
+	// These are made when a rule first reads them.
+	method, name, arguments, headers, claims any
+	// fault refuses the request even where CEL's && and || would overlook an error.
+	fault *finding.Finding
+	spent uint64
+	decoder
+}
+
+// Begin starts on a request. Beginning with the zero Request lets go of the last.
+func (e *Evaluation) Begin(request Request) { *e = Evaluation{request: request} }
+
+// Check returns why the rules refuse a call, or nil. Every rule is evaluated, so
+// that their order never decides whether a call passes.
+func (e *Evaluation) Check(rules []*Rule, call Call) *finding.Finding {
+	e.call, e.method, e.name, e.arguments = call, nil, nil, nil
+	needsLeave, allowed := false, false
+	for _, rule := range rules {
+		switch holds, cause := e.evaluate(rule); {
+		case cause != nil:
+			return rule.refusal("The rule %s cannot be evaluated, so the request is refused: %s.", finding.Quote(rule.Name), cause)
+		case rule.Allow:
+			needsLeave, allowed = true, allowed || holds
+		case holds && rule.Message != "":
+			return rule.refusal("%s (rule %s)", rule.Message, finding.Quote(rule.Name))
+		case holds:
+			return rule.refusal("The rule %s forbids this request.", finding.Quote(rule.Name))
+		}
+	}
+	if needsLeave && !allowed {
+		return notAllowed(rules)
+	}
+	return nil
+}
+
+func (e *Evaluation) evaluate(rule *Rule) (holds bool, cause *finding.Finding) {
+	e.rule = rule
+	result, details, err := rule.program.Eval((*variables)(e))
+	if rule.metered && details != nil && details.ActualCost() != nil {
+		e.spent += *details.ActualCost()
+	}
+	switch {
+	case e.fault != nil:
+		return false, e.fault
+	case e.spent > costLimit:
+		return false, because("it is over the cost limit")
+	case err != nil:
+		return false, because("%s", rule.explain(err))
+	case result != types.True && result != types.False:
+		return false, because("its value is not a boolean")
+	}
+	return result == types.True, nil
+}
+
+// explain does not repeat CEL's message, which may quote an argument.
+func (r *Rule) explain(err error) string {
+	switch key, missing := strings.CutPrefix(err.Error(), "no such key: "); {
+	case missing && r.words[key]:
+		return finding.Quote(key) + " is absent"
+	case missing:
+		return "a key is absent"
+	case strings.Contains(err.Error(), "cost limit exceeded"):
+		return "it is over the cost limit"
+	case strings.HasPrefix(err.Error(), "no such overload"):
+		return "a value has the wrong type"
+	default:
+		return "an operation failed on a value"
+	}
+}
+
+// because words a cause as a clause for a refusal's message.
+func because(format string, args ...any) *finding.Finding {
+	return finding.New(finding.PolicyDenied, format, args...)
+}
+
+func (r *Rule) refusal(format string, args ...any) *finding.Finding {
+	refusal := finding.New(finding.PolicyDenied, format, args...)
+	refusal.Rule = r.Name
+	return refusal
+}
+
+func notAllowed(rules []*Rule) *finding.Finding {
+	var names []string
+	var first *Rule
+	var message string
+	for _, rule := range rules {
+		if rule.Allow {
+			names, first, message = append(names, finding.Quote(rule.Name)), cmp.Or(first, rule), cmp.Or(message, rule.Message)
+		}
+	}
+	message = cmp.Or(message, "No rule allows this request.")
+	if len(names) == 1 {
+		return first.refusal("%s (rule %s)", message, names[0])
+	}
+	return finding.New(finding.PolicyDenied, "%s (rules %s)", message, strings.Join(names, ", "))
+}

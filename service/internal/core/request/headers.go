@@ -1,0 +1,202 @@
+package request
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+)
+
+// headers are the lines that the rules read.
+type headers struct {
+	version, method, name        line
+	contentType, contentEncoding line
+	sessionID, lastEventID       line
+	// params has an entry for each Mcp-Param-* line, in order of name.
+	params []line
+	// disguised is a name that some server would merge with a routing header.
+	disguised string
+	// disguisedSession holds such names for the session headers.
+	disguisedSession []string
+}
+
+// line is the last line of a header, trimmed, and how many there were.
+type line struct {
+	name, value string
+	count       int
+	// decoded and integer are filled on first use, so that a batch pays for them once.
+	decoded, integer string
+}
+
+func (l *line) present() bool { return l != nil && l.count > 0 }
+
+func (h *headers) read(fields []header.Field) {
+	for _, field := range fields {
+		if !mayMatter(field.Name) {
+			continue
+		}
+		name := header.Lower(field.Name)
+		if slot := h.slot(name); slot != nil {
+			*slot = line{name: name, value: header.Trim(field.Value), count: slot.count + 1}
+		} else if strings.HasPrefix(name, header.ParamPrefix) && httpguts.ValidHeaderFieldName(name) {
+			h.params = append(h.params, line{name: name, value: header.Trim(field.Value), count: 1})
+		} else {
+			h.readDisguised(name)
+		}
+	}
+	slices.SortFunc(h.params, func(a, b line) int { return cmp.Compare(a.name, b.name) })
+}
+
+// mayMatter passes over most of a request's other headers by their first letter.
+func mayMatter(name string) bool {
+	if name == "" {
+		return false
+	}
+	first := name[0] | 0x20
+	return first == 'm' || first == 'c' || first == 'l' || name[0] <= ' '
+}
+
+func (h *headers) slot(name string) *line {
+	switch name {
+	case header.Version:
+		return &h.version
+	case header.Method:
+		return &h.method
+	case header.Name:
+		return &h.name
+	case header.ContentType:
+		return &h.contentType
+	case header.ContentEncoding:
+		return &h.contentEncoding
+	case header.SessionID:
+		return &h.sessionID
+	case header.LastEventID:
+		return &h.lastEventID
+	}
+	return nil
+}
+
+func (h *headers) readDisguised(name string) {
+	switch merged := header.AsCGI(strings.TrimSpace(name)); {
+	case merged == header.Version, merged == header.Method, merged == header.Name, strings.HasPrefix(merged, header.ParamPrefix):
+		h.disguised = name
+	case merged == header.SessionID, merged == header.LastEventID:
+		if httpguts.ValidHeaderFieldName(name) && !slices.Contains(h.disguisedSession, name) {
+			h.disguisedSession = append(h.disguisedSession, name)
+		}
+	}
+}
+
+// checkHeaderLines is step 2: each routing header has one line and one spelling.
+func (j *Judge) checkHeaderLines() *finding.Finding {
+	h := &j.headers
+	if mismatch := j.collapseVersion(); mismatch != nil {
+		return mismatch
+	}
+	if repeated := h.repeated(); repeated != "" {
+		return j.aboutHeader(repeated, finding.DuplicateHeader, "has more than one line, and hops differ on which counts")
+	}
+	if name := cmp.Or(h.disguised, j.mergedParam()); name != "" {
+		return j.aboutDisguise(name)
+	}
+	for _, line := range [...]*line{&h.version, &h.method, &h.name} {
+		if !header.Printable(line.value) {
+			return j.aboutHeader(line.name, finding.InvalidHeader, "holds bytes outside printable ASCII")
+		}
+	}
+	j.result.Version = h.version.value
+	j.modern = h.version.present() && !mcp.IsLegacy(h.version.value)
+	return nil
+}
+
+func (j *Judge) checkVersionSize() *finding.Finding {
+	return j.checkValueSize("The version", j.headers.version.value)
+}
+
+// collapseVersion reduces equal copies of the version to one.
+func (j *Judge) collapseVersion() *finding.Finding {
+	version := &j.headers.version
+	if version.count <= 1 && !strings.Contains(version.value, ",") {
+		return nil
+	}
+	first, _, _ := strings.Cut(version.value, ",")
+	version.value = header.Trim(first)
+	for other := range header.Elements(j.request.Headers, header.Version) {
+		if other != version.value {
+			return j.aboutHeader(header.Version, finding.DuplicateHeader, "declares more than one version")
+		}
+	}
+	j.note(j.aboutHeader(header.Version, finding.Nonconforming, "repeats the same version"))
+	return nil
+}
+
+func (h *headers) repeated() string {
+	switch {
+	case h.method.count > 1:
+		return header.Method
+	case h.name.count > 1:
+		return header.Name
+	}
+	for i := 1; i < len(h.params); i++ {
+		if h.params[i].name == h.params[i-1].name {
+			return h.params[i].name
+		}
+	}
+	return ""
+}
+
+// mergedParam returns an Mcp-Param-* name that CGI-style servers would merge with
+// another that is present or known.
+func (j *Judge) mergedParam() string {
+	underscores := false
+	for _, line := range j.headers.params {
+		if j.hidesKnownParam(line.name) {
+			return line.name
+		}
+		underscores = underscores || strings.Contains(line.name, "_")
+	}
+	if !underscores {
+		return ""
+	}
+	// The list is sorted and _ follows -, so the plainest spelling comes first.
+	seen := make(map[string]bool, len(j.headers.params))
+	for _, line := range j.headers.params {
+		merged := header.AsCGI(line.name)
+		if seen[merged] {
+			return line.name
+		}
+		seen[merged] = true
+	}
+	return ""
+}
+
+// hidesKnownParam is false for a known name that has no underscore, whatever else is known.
+func (j *Judge) hidesKnownParam(name string) bool {
+	tools := j.rules.Tools
+	return (strings.Contains(name, "_") || !tools.Known(name)) && tools.Twin(name) != ""
+}
+
+func (j *Judge) aboutDisguise(name string) *finding.Finding {
+	return j.aboutHeader(name, finding.InvalidHeader, "is spelt so that some servers would take it for another routing header")
+}
+
+// aboutHeader words a finding whose subject is a header, and records its values.
+func (j *Judge) aboutHeader(name string, reason finding.Reason, predicate string) *finding.Finding {
+	return aboutLine(name, reason, predicate, header.Values(j.request.Headers, name)...)
+}
+
+func aboutLine(name string, reason finding.Reason, predicate string, values ...string) *finding.Finding {
+	return finding.New(reason, "The header %s %s.", finding.Quote(name), predicate).InHeader(name, values...)
+}
+
+func (j *Judge) checkValueSize(what, value string) *finding.Finding {
+	if limit := j.rules.Limits.RoutingValue; len(value) > limit {
+		return finding.Over(what+"'s size in bytes", len(value), limit)
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+package response
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+)
+
+const (
+	// maxIDs is how many ids one stream may have on its books.
+	maxIDs = 100_000
+	// maxRetired is how many finished stdio ids are remembered. A repeat of an older
+	// one is dropped all the same, as an unknown id.
+	maxRetired = 4096
+	// entryCost is about what an entry takes in memory, less its id.
+	entryCost = 128
+)
+
+// ledger says, for each id, whether an answer may still pass.
+type ledger struct {
+	guard   *Guard
+	entries map[string]*entry
+	// open means that the pending ids are unknown, so that any id is taken once.
+	open bool
+	// forgetful means that an id may come again once its answer is released.
+	forgetful bool
+	// retired lists the stdio entries that may be forgotten, oldest first.
+	retired []*entry
+	// expected counts the ids so far, and waiting those that are awaited.
+	expected, waiting int
+}
+
+type entry struct {
+	id, key string
+	order   int
+	// loan is what it has from the budget: nothing if it came with the exchange.
+	loan  int
+	state state
+	// owed is false when the end of the stream may leave it unanswered.
+	owed bool
+	// retired means settled or cancelled, on stdio.
+	retired bool
+	// spoilt is why the answer that is held must not be delivered.
+	spoilt *finding.Finding
+}
+
+// awaited reports whether the client is still waiting for the answer.
+func (e *entry) awaited() bool { return e.state == waiting && !e.retired }
+
+type state uint8
+
+const (
+	waiting state = iota
+	held
+	settled
+)
+
+func (l *ledger) begin(g *Guard, start mcp.Expectation) {
+	l.guard, l.open = g, g.kind == mcp.Resume
+	if g.framing != unread && (g.kind == mcp.Post || g.kind == mcp.Stdio) {
+		for _, request := range start.Pending {
+			l.add(request.ID, g.owed && (isOwed(request) || g.condemned != nil))
+		}
+	}
+}
+
+func (l *ledger) find(id string) *entry { return l.entries[l.key(id)] }
+
+// key makes 7 and "7" one id where the client's own is unknown, since the
+// TypeScript and Python clients convert a string to a number.
+func (l *ledger) key(id string) string {
+	if !l.open {
+		return id
+	}
+	text, isString := jsonrpc.Value(id).Text()
+	if !isString {
+		return id
+	}
+	text = strings.Map(plainDigit, string(trimName([]byte(text))))
+	if decimal, _ := jsonrpc.Number(text).Integer(l.guard.limits.ID); decimal != "" {
+		return decimal
+	}
+	if number, err := strconv.ParseFloat(cmp.Or(text, "0"), 64); err == nil && number == math.Trunc(number) && math.Abs(number) < 1<<53 {
+		return strconv.FormatInt(int64(number), 10)
+	}
+	if number, err := strconv.ParseInt(text, 0, 64); err == nil {
+		return strconv.FormatInt(number, 10)
+	}
+	return id
+}
+
+// plainDigit reads a character as Python's int does, which takes the digits of any
+// script and passes over underscores.
+func plainDigit(r rune) rune {
+	switch {
+	case r == '_':
+		return -1
+	case !unicode.IsDigit(r):
+		return r
+	}
+	// Unicode lays digits out from 0 to 9, and some sets lie end to end.
+	zero := r
+	for unicode.IsDigit(zero - 1) {
+		zero--
+	}
+	return '0' + (r-zero)%10
+}
+
+// add takes the place of any earlier entry for the id that has its answer.
+func (l *ledger) add(id string, owed bool) *entry {
+	if earlier := l.find(id); earlier != nil && earlier.state == waiting {
+		if earlier.retired {
+			l.waiting++
+		}
+		earlier.owed, earlier.retired = earlier.owed || owed, false
+		return earlier
+	}
+	if l.entries == nil {
+		l.entries = make(map[string]*entry)
+	}
+	id = strings.Clone(id)
+	added := &entry{id: id, key: l.key(id), order: l.expected, owed: owed}
+	l.entries[added.key] = added
+	l.expected++
+	l.waiting++
+	return added
+}
+
+// admit is add for ids that the stream itself brings, which could be without end.
+func (l *ledger) admit(id string, owed bool) (*entry, *finding.Finding) {
+	loan := entryCost + len(id)
+	if earlier := l.find(id); earlier != nil {
+		loan = earlier.loan
+	} else if len(l.entries) >= maxIDs {
+		return nil, finding.Over("The number of ids on the stream", maxIDs+1, maxIDs).For(id)
+	} else if !l.guard.take(loan) {
+		return nil, outOfMemory().For(id)
+	}
+	admitted := l.add(id, owed)
+	admitted.loan = loan
+	return admitted, nil
+}
+
+func (l *ledger) move(e *entry, next state) {
+	if e.awaited() {
+		l.waiting--
+	}
+	switch e.state = next; {
+	case next != settled:
+	case l.forgetful:
+		l.forget(e)
+	case l.guard.kind == mcp.Stdio:
+		l.retire(e)
+	}
+}
+
+func (l *ledger) retire(e *entry) {
+	if e.retired {
+		return
+	}
+	if e.awaited() {
+		l.waiting--
+	}
+	e.retired = true
+	if l.retired = append(l.retired, e); len(l.retired) > maxRetired {
+		if oldest := l.retired[0]; oldest.retired {
+			l.forget(oldest)
+		}
+		l.retired[0], l.retired = nil, l.retired[1:]
+	}
+}
+
+func (l *ledger) forget(e *entry) {
+	if l.entries[e.key] != e {
+		return
+	}
+	delete(l.entries, e.key)
+	l.guard.give(e.loan)
+}
+
+// unanswered returns the entries that are awaited, in the order of their requests.
+func (l *ledger) unanswered() []*entry {
+	if l.waiting == 0 {
+		return nil
+	}
+	var list []*entry
+	for _, e := range l.entries {
+		if e.awaited() {
+			list = append(list, e)
+		}
+	}
+	slices.SortFunc(list, func(a, b *entry) int { return a.order - b.order })
+	return list
+}

@@ -1,0 +1,145 @@
+package response
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+const (
+	// maxBacklog is how much may wait, beyond two of the largest frames, before the
+	// first response goes out early. A server gains nothing by it that it would not
+	// by waiting, and memory does not follow the length of the stream.
+	maxBacklog = 4 << 20
+	// maxRun is how many bytes of other frames share one item.
+	maxRun = 64 << 10
+	// itemCost and memberCost are about what each takes in memory.
+	itemCost, memberCost = 160, 32
+)
+
+// queue keeps frames in order behind a response that is held.
+type queue struct {
+	items         []item
+	size, largest int
+}
+
+// item is a held frame, a run of other frames behind one, or the place of a lost answer.
+type item struct {
+	raw     []byte
+	members []member
+	event   *eventFields
+	// lost is an entry that fails here, for cause, unless it has been answered.
+	lost  *entry
+	cause *finding.Finding
+	// waits means that the item has a settle window of its own.
+	waits bool
+	// arrived is set once the input that brought the item has been dealt with, so
+	// that time spent waiting for a slow client does not count.
+	arrived time.Time
+}
+
+func (q *queue) length() int { return len(q.items) }
+
+// hasRoom reports whether the last item is a run that size more bytes may join.
+func (q *queue) hasRoom(size int) bool {
+	last := len(q.items) - 1
+	return last >= 0 && q.items[last].event == nil && len(q.items[last].raw)+size <= maxRun
+}
+
+func (it *item) size() int { return itemCost + len(it.raw) + memberCost*len(it.members) }
+
+// pass lets a frame out as it is, in its turn.
+func (g *Guard) pass(f *frame) {
+	q := &g.queue
+	g.noteKept(f)
+	switch {
+	case q.length() == 0 && g.framing != asBody:
+		g.release(*f.raw)
+	case q.hasRoom(len(*f.raw)) && g.extend(&q.items[q.length()-1].raw, *f.raw):
+		q.size += len(*f.raw)
+		g.boundBacklog()
+	default:
+		g.enqueue(item{raw: *f.raw})
+		*f.raw = nil
+	}
+	*f.raw = (*f.raw)[:0]
+}
+
+// hold queues a frame that may yet have to change.
+func (g *Guard) hold(f *frame, members []member) {
+	if !slices.ContainsFunc(members, func(m member) bool { return !m.dropped }) && len(members) > 0 {
+		*f.raw = (*f.raw)[:0]
+		return
+	}
+	g.noteKept(f)
+	event := f.event
+	g.enqueue(item{raw: *f.raw, members: members, event: &event})
+	*f.raw = nil
+}
+
+// say sends a message of the guard's own, in its turn.
+func (g *Guard) say(message string) {
+	g.enqueue(item{members: []member{{text: message}}, event: &eventFields{}})
+}
+
+func (g *Guard) noteKept(f *frame) {
+	g.inflater.progress()
+	if g.toldRetry = g.toldRetry || f.event.retry != ""; f.event.hasID {
+		g.toldID = f.event.id != ""
+	}
+}
+
+// resumable reports whether the client may come back for its answers.
+func (g *Guard) resumable() bool { return g.legacy && (g.toldID || g.toldRetry) && g.broken == nil }
+
+func (g *Guard) enqueue(it item) {
+	q := &g.queue
+	it.waits = it.lost != nil || slices.ContainsFunc(it.members, func(m member) bool { return m.answers != nil })
+	q.items, q.size, q.largest = append(q.items, it), q.size+it.size(), max(q.largest, it.size())
+	g.boundBacklog()
+}
+
+func (g *Guard) boundBacklog() {
+	for q := &g.queue; g.framing != asBody && q.length() > 0 && (q.size > maxBacklog+2*q.largest || !q.items[0].waits); {
+		g.releaseFirst()
+	}
+}
+
+func (g *Guard) releaseFirst() {
+	q := &g.queue
+	it := q.items[0]
+	q.items[0], q.items, q.size = item{}, q.items[1:], q.size-it.size()
+	if q.length() == 0 {
+		*q = queue{}
+	}
+	if messages, intact := g.resolve(&it); intact {
+		g.release(it.raw)
+	} else if len(messages) > 0 {
+		g.release(g.framer.wrap(messages, it.event))
+	}
+	g.discard(&it.raw)
+}
+
+// resolve settles the ids of an item. It returns the messages that are to go out,
+// and whether those are the frame as it came.
+func (g *Guard) resolve(it *item) (messages []string, intact bool) {
+	if it.lost != nil && it.lost.awaited() {
+		return []string{g.failMissing(it.lost, it.cause)}, false
+	}
+	intact = (it.raw != nil || it.members == nil) && !slices.ContainsFunc(it.members, func(m member) bool { return m.dropped || m.answers != nil && m.answers.spoilt != nil })
+	for _, m := range it.members {
+		if m.answers != nil && m.answers.spoilt != nil {
+			messages = append(messages, g.fail(m.answers, m.answers.spoilt))
+			continue
+		}
+		if m.answers != nil {
+			g.ledger.move(m.answers, settled)
+			g.summary.Delivered++
+		}
+		if !m.dropped && m.text != "" {
+			messages = append(messages, m.text)
+		}
+	}
+	return messages, intact
+}

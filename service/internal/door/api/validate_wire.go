@@ -1,0 +1,134 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
+)
+
+// This file is the fast twin of validate.go, and FuzzValidateWire holds the two
+// together. The numbers are those of the fields in validation.proto.
+
+// validateReading is what is read from a ValidateRequest. It points into the message.
+type validateReading struct {
+	request.Request
+	profile string
+	odd     bool
+}
+
+var validateReadings = sync.Pool{New: func() any { return new(validateReading) }}
+
+// ValidateWire is Validate for an encoded ValidateRequest, which it neither decodes in
+// full nor copies. It returns nil for a message that it leaves to Validate.
+func (s *Service) ValidateWire(ctx context.Context, message []byte) proto.Message {
+	in := validateReadings.Get().(*validateReading)
+	defer func() {
+		*in = validateReading{Request: request.Request{Headers: header.Recycle(in.Headers)}}
+		validateReadings.Put(in)
+	}()
+	if in.read(message); in.odd {
+		return nil
+	}
+	decision := s.Engine.Call(ctx, engine.DoorValidate, in.profile).Judge(&in.Request)
+	defer decision.Release()
+	if decision.Mismatch != nil || len(decision.Notes) > 0 {
+		// Encoded now, since it points into a message whose memory is about to be reused.
+		encoded, err := proto.Marshal(Response(decision))
+		if err != nil {
+			return nil // Validate's answer owns its memory, so gRPC can safely report the fault
+		}
+		return grpcwire.Writer(encoded).Message()
+	}
+	return encodeVerdict(decision).Message()
+}
+
+func (in *validateReading) read(message []byte) {
+	for top := grpcwire.Read(message, &in.odd); top.Next(); {
+		switch top.Number {
+		case 1:
+			in.profile = top.Text()
+		case 2:
+			in.Method = top.Text()
+		case 3:
+			in.Path = top.Text()
+		case 4:
+			in.Headers = append(in.Headers, readHeader(top.Message()))
+		case 5:
+			in.Body = top.Bytes()
+		case 6:
+			in.odd = in.odd || in.Claims != nil // two would have to be merged
+			encoded := top.Bytes()
+			in.Claims = func() (*structpb.Struct, error) {
+				claims := &structpb.Struct{}
+				if proto.Unmarshal(encoded, claims) != nil {
+					return nil, errors.New("the claims cannot be decoded")
+				}
+				return claims, nil
+			}
+		}
+	}
+}
+
+func readHeader(line grpcwire.Reader) (field header.Field) {
+	for line.Next() {
+		switch line.Number {
+		case 1:
+			field.Name = line.Text()
+		case 2:
+			field.Value = line.Raw()
+		}
+	}
+	return field
+}
+
+func encodeVerdict(decision *engine.Decision) grpcwire.Writer {
+	out := grpcwire.NewWriter()
+	pair := func(number grpcwire.Number, first, second string) {
+		start := out.Open(number)
+		out.Text(1, first)
+		out.Text(2, second)
+		out.Close(start)
+	}
+	verdict := out.Open(1)
+	out.Text(1, decision.Version)
+	for i := range decision.Messages {
+		message, start := &decision.Messages[i], out.Open(2)
+		out.Int(1, int32(message.Kind))
+		out.Text(2, message.ID)
+		if out.Text(3, message.Method); message.HasName {
+			out.Present(4, message.Name)
+		}
+		for _, param := range message.Params {
+			pair(5, param.Name, param.Value)
+		}
+		out.Close(start)
+	}
+
+	edits := out.Open(3)
+	for _, field := range decision.Edits.Set {
+		pair(1, field.Name, field.Value)
+	}
+	for _, name := range decision.Edits.Remove {
+		out.Present(2, name)
+	}
+	out.Close(edits)
+
+	exchange := out.Open(4)
+	out.Int(1, int32(decision.Exchange.Kind))
+	out.Text(2, decision.Exchange.Version)
+	for _, pending := range decision.Exchange.Pending {
+		pair(3, pending.ID, pending.Method)
+	}
+	out.Text(4, decision.Profile)
+	out.Close(exchange)
+	out.Close(verdict)
+	return out
+}

@@ -1,0 +1,77 @@
+package forwardauth
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+)
+
+const (
+	forwardedMethod = "X-Forwarded-Method"
+	forwardedURI    = "X-Forwarded-Uri"
+	forwardedHost   = "X-Forwarded-Host"
+	// removeHeader must not begin with mcp-, or a gateway would pass it to the server.
+	removeHeader = "x-mcpverdict-remove"
+	bodySetting  = "forwardBody in Traefik, or proxy_pass_request_body in nginx"
+)
+
+// requestFrom returns the client's request without its body, and what keeps it from being judged.
+func requestFrom(r *http.Request) (*request.Request, *finding.Finding) {
+	req := &request.Request{
+		Method:      cmp.Or(r.Header.Get(forwardedMethod), r.Method),
+		Path:        cmp.Or(r.Header.Get(forwardedURI), r.URL.RequestURI()),
+		Headers:     []header.Field{{Name: "host", Value: cmp.Or(r.Header.Get(forwardedHost), r.Host)}},
+		BodySetting: bodySetting,
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+		for _, value := range r.Header[name] {
+			req.Headers = append(req.Headers, header.Field{Name: name, Value: value})
+		}
+	}
+	for _, name := range [...]string{forwardedMethod, forwardedURI, forwardedHost} {
+		if values := r.Header[name]; len(values) > 1 {
+			return req, finding.New(finding.DuplicateHeader,
+				"The header %s has more than one line: the gateway must replace the client's.", name).InHeader(header.Lower(name), values...)
+		}
+	}
+	return req, nil
+}
+
+func countLines(headers http.Header) (lines int) {
+	for _, values := range headers {
+		lines += len(values)
+	}
+	return lines
+}
+
+// pass lists every MCP header that the server should get, edited or not: Traefik
+// deletes those that the reply leaves out.
+func pass(received []header.Field, edits header.Edits) finding.Reply {
+	fields := slices.DeleteFunc(edits.Apply(received), func(field header.Field) bool { return !ownedByMCP(field.Name) })
+	if len(edits.Remove) > 0 {
+		fields = append(fields, header.Field{Name: removeHeader, Value: strings.Join(edits.Remove, ", ")})
+	}
+	return finding.Reply{Status: http.StatusOK, Headers: fields}
+}
+
+// ownedByMCP reads _ as -, as some servers do.
+func ownedByMCP(name string) bool {
+	name = header.AsCGI(header.Lower(name))
+	return strings.HasPrefix(name, "mcp-") || name == header.LastEventID
+}
+
+func send(w http.ResponseWriter, reply finding.Reply) {
+	for _, field := range reply.Headers {
+		w.Header().Add(field.Name, field.Value)
+	}
+	w.Header().Set(header.ContentLength, strconv.Itoa(len(reply.Body)))
+	w.WriteHeader(reply.Status)
+	_, _ = w.Write(reply.Body) // a gateway that has left lets nothing through
+}

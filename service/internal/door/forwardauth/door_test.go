@@ -1,0 +1,74 @@
+package forwardauth
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+const (
+	path = "/v1/forward-auth"
+	ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+)
+
+func ask(t *testing.T, judge *engine.Engine, request harness.Request, status int, says string) {
+	t.Helper()
+	mux := http.NewServeMux()
+	(&Door{Engine: judge, Log: slog.New(slog.DiscardHandler)}).Register(mux)
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	if answer := harness.Send(t, server.Listener.Addr().String(), request); answer.Status != status || !strings.Contains(answer.Body, says) {
+		t.Errorf("%s %s %q: got %d %s, want %d and %q", request.Method, request.Path, request.Headers, answer.Status, answer.Body, status, says)
+	}
+}
+
+func TestTheRequestIsReadFromForwardedHeadersOrItself(t *testing.T) {
+	small := engine.NewProfile("small")
+	small.Request.Limits.RequestBody = len(ping)
+	judge := engine.New(engine.Options{}, engine.NewProfile("default"), small)
+	ask(t, judge, harness.Request{Path: path, Body: ping}, 200, "")
+	ask(t, judge, harness.Request{Method: "PUT", Path: path, Body: ping}, 405, "PUT")
+	ask(t, judge, harness.Request{Method: "GET", Path: path, Body: ping, Headers: []string{"X-Forwarded-Method: POST"}}, 200, "")
+	for _, line := range []string{"X-Forwarded-Method: POST", "X-Forwarded-Uri: /mcp", "X-Forwarded-Host: a"} {
+		ask(t, judge, harness.Request{Path: path, Body: ping, Headers: []string{line, line}}, 400, "DUPLICATE_HEADER")
+	}
+	for _, chunked := range []bool{false, true} {
+		ask(t, judge, harness.Request{Path: path + "/small", Body: ping, Chunked: chunked}, 200, "")
+		ask(t, judge, harness.Request{Path: path + "/small", Body: ping + "   ", Chunked: chunked}, 413, "LIMIT_EXCEEDED")
+	}
+	ask(t, judge, harness.Request{Path: path + "/absent", Body: ping}, 503, "absent")
+	ask(t, judge, harness.Request{Path: path + "/", Body: ping}, 404, "")
+}
+
+func TestAStalledBodyIsRefused(t *testing.T) {
+	defer func(old time.Duration) { timeout = old }(timeout)
+	timeout = time.Second
+	// The last chunk never comes.
+	stalled := harness.Request{Path: path, Headers: []string{"Transfer-Encoding: chunked\r\n\r\n2c\r\n" + ping}}
+	ask(t, engine.New(engine.Options{}, engine.NewProfile("default")), stalled, 413, "forwardBody")
+}
+
+func TestABodyAndItsScanAreChargedAsNewWork(t *testing.T) {
+	const limit = 1 << 20
+	shadow := engine.NewProfile("default")
+	shadow.Shadow = true
+	judge := engine.New(engine.Options{MaxHeld: limit}, shadow)
+	ask(t, judge, harness.Request{Path: path, Body: strings.Repeat(" ", limit/8)}, 200, "")
+	ask(t, judge, harness.Request{Path: path, Body: strings.Repeat(":", limit/8)}, 503, "overloaded")
+	ask(t, judge, harness.Request{Path: path, Body: strings.Repeat(" ", 2*limit)}, 503, "overloaded")
+	if held := judge.Budget().Held(); held != 0 {
+		t.Errorf("%d bytes are still on loan", held)
+	}
+	judge.Budget().Take(limit - limit/8)
+	ask(t, judge, harness.Request{Path: path, Body: ping}, 503, "overloaded")
+}
+
+func TestAPanicIsARefusal(t *testing.T) {
+	ask(t, nil, harness.Request{Path: path, Body: ping}, 503, "could not be judged")
+}

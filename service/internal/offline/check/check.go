@@ -1,0 +1,105 @@
+// Package check is the door for saved traffic: it judges files and prints the answers.
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"google.golang.org/protobuf/types/known/structpb"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/door/api"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/saved"
+)
+
+// Options say how saved traffic is judged and reported.
+type Options struct {
+	Source  config.Source
+	Profile string
+	// Claims is a JSON object of what the gateway is taken to have verified. It may be empty.
+	Claims string
+	Out    io.Writer
+	// JSON selects one object a line in place of text for people.
+	JSON bool
+}
+
+// Checker judges saved requests and responses under one profile.
+type Checker struct {
+	options Options
+	engine  *engine.Engine
+	claims  *structpb.Struct
+}
+
+// New loads the profile.
+func New(options Options) (*Checker, error) {
+	profile, err := loadProfile(options.Source, options.Profile)
+	if err != nil {
+		return nil, err
+	}
+	claims := &structpb.Struct{}
+	if err := claims.UnmarshalJSON([]byte(cmp.Or(options.Claims, "{}"))); err != nil {
+		return nil, fmt.Errorf("--claims is not a JSON object: %w", err)
+	}
+	return &Checker{options: options, engine: engine.New(engine.Options{}, profile), claims: claims}, nil
+}
+
+// report is the answer for the request at one line of a file.
+type report struct {
+	file   string
+	line   int
+	answer *pb.ValidateResponse
+	// response is nil if the file has none for the request.
+	response *outcome
+}
+
+func (r report) passed() bool {
+	return r.answer.GetVerdict() != nil && (r.response == nil || r.response.summary.GetValid())
+}
+
+// File prints an answer for each request and response in a file, and reports whether
+// all of them passed. It prints nothing for a file that it cannot read to the end.
+func (c *Checker) File(name string, file io.Reader) (passed bool, err error) {
+	requests, err := saved.Read(name, file)
+	if err != nil {
+		return false, err
+	}
+	passed = true
+	for _, entry := range requests {
+		r := report{file: name, line: entry.Line, answer: c.judge(entry)}
+		if entry.Response != nil {
+			if r.response, err = c.guard(r.answer.GetVerdict(), entry.Response); err != nil {
+				return false, fmt.Errorf("%s:%d: %w", name, entry.Response.Line, err)
+			}
+		}
+		passed = passed && r.passed()
+		if err := c.print(r); err != nil {
+			return false, fmt.Errorf("printing the answer: %w", err)
+		}
+	}
+	return passed, nil
+}
+
+func (c *Checker) call() *engine.Call {
+	return c.engine.Call(context.Background(), engine.DoorCheck, c.options.Profile)
+}
+
+func (c *Checker) judge(entry saved.Request) *pb.ValidateResponse {
+	decision := c.call().Judge(&request.Request{
+		Method: entry.Method, Path: entry.Path, Headers: entry.Headers, Body: entry.Body,
+		Claims: func() (*structpb.Struct, error) { return c.claims, nil },
+	})
+	defer decision.Release()
+	return api.Response(decision)
+}
+
+func (c *Checker) print(r report) error {
+	if c.options.JSON {
+		return r.writeJSON(c.options.Out)
+	}
+	return r.writeText(c.options.Out)
+}

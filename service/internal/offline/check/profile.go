@@ -1,0 +1,67 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// loadProfile returns one profile, whose live catalog is fetched once. Secrets are
+// needed only for that fetch.
+func loadProfile(source config.Source, name string) (engine.Profile, error) {
+	withoutSecrets := source
+	withoutSecrets.SkipSecrets = true
+	profile, err := findProfile(withoutSecrets, name)
+	if err != nil || profile.Endpoint == nil {
+		return profile.Profile, err
+	}
+	profile, err = findProfile(source, name)
+	if err != nil {
+		return engine.Profile{}, err
+	}
+	profile.Request.Tools, err = profile.Endpoint.Fetch(context.Background(), slog.Default())
+	if err != nil {
+		return engine.Profile{}, fmt.Errorf("fetching the tools of the profile %q: %w", name, err)
+	}
+	return profile.Profile, nil
+}
+
+func findProfile(source config.Source, name string) (config.Profile, error) {
+	profiles, err := source.Load(os.ReadFile)
+	if err != nil {
+		return config.Profile{}, err
+	}
+	var names []string
+	for _, profile := range profiles {
+		if profile.Name == name {
+			return profile, nil
+		}
+		names = append(names, profile.Name)
+	}
+	return config.Profile{}, fmt.Errorf("there is no profile %q; --profile may be one of %q", name, names)
+}
+
+// Config loads a configuration, and describes each profile in a line. It contacts no server.
+func Config(source config.Source, out io.Writer) error {
+	profiles, err := source.Load(os.ReadFile)
+	if err != nil {
+		return err
+	}
+	for _, profile := range profiles {
+		mode := "enforce"
+		if profile.Shadow {
+			mode = "shadow"
+		}
+		tools := fmt.Sprint(profile.Request.Tools.Len())
+		if profile.Endpoint != nil {
+			tools = "live"
+		}
+		fmt.Fprintf(out, "%s: ok (mode: %s, rules: %d, tools: %s)\n", profile.Name, mode, len(profile.Request.Policy), tools)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package telemetry
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+)
+
+// Metrics are the service's own series. Every label's value comes from the
+// configuration or from a fixed list, so traffic cannot multiply them.
+type Metrics struct {
+	Registry *prometheus.Registry
+
+	requests, responses, violations, notes *prometheus.CounterVec
+	reloads, refreshes                     *prometheus.CounterVec
+	reloaded, refreshed, tools             *prometheus.GaugeVec
+	duration                               *prometheus.HistogramVec
+}
+
+const namespace = "mcpverdict"
+
+// NewMetrics returns metrics with a registry of their own.
+func NewMetrics() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}, labels)
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, labels)
+	}
+	return &Metrics{
+		Registry:   registry,
+		requests:   counter("requests_total", "Requests judged.", "profile", "door", "outcome", "reason"),
+		responses:  counter("responses_total", "Responses guarded.", "profile", "door", "outcome"),
+		violations: counter("violations_total", "Rules that responses broke.", "profile", "door", "outcome", "reason"),
+		notes:      counter("notes_total", "Irregularities that stopped nothing.", "profile", "door", "reason"),
+		reloads:    counter("reloads_total", "Reloads of the configuration or the certificates.", "what", "result"),
+		reloaded:   gauge("last_reload_successful", "1 if the files that are on disk are the ones in use.", "what"),
+		refreshes:  counter("catalog_refreshes_total", "Fetches of a tool catalog.", "profile", "result"),
+		refreshed:  gauge("catalog_last_refresh_successful", "1 if the last fetch of a tool catalog succeeded.", "profile"),
+		tools:      gauge("catalog_tools", "Tools in a fetched catalog; absent until the first fetch succeeds.", "profile"),
+		duration: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
+			Namespace: namespace, Name: "decision_seconds", Help: "Time taken to judge a request.",
+			Buckets: prometheus.ExponentialBuckets(1e-5, 10, 6),
+		}, []string{"door"}),
+	}
+}
+
+// Gauge adds a series that is read when it is scraped.
+func (m *Metrics) Gauge(name, help string, read func() int) {
+	promauto.With(m.Registry).NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, func() float64 { return float64(read()) })
+}
+
+// Loaded starts the series of something that can be reloaded.
+func (m *Metrics) Loaded(what string) {
+	m.reloaded.WithLabelValues(what).Set(1)
+	startAtZero(m.reloads, what)
+}
+
+// Reloaded records a reload.
+func (m *Metrics) Reloaded(what string, err error) { record(m.reloads, m.reloaded, what, err) }
+
+// Refreshed records a fetch of a profile's catalog.
+func (m *Metrics) Refreshed(profile string, tools *catalog.Catalog, err error) {
+	if record(m.refreshes, m.refreshed, profile, err); err == nil {
+		m.tools.WithLabelValues(profile).Set(float64(tools.Len()))
+	}
+}
+
+// ForgetCatalog ends the gauges of a catalog that is no longer fetched.
+func (m *Metrics) ForgetCatalog(profile string) {
+	m.refreshed.DeleteLabelValues(profile)
+	m.tools.DeleteLabelValues(profile)
+}
+
+// startAtZero lets increase() see the first failure.
+func startAtZero(attempts *prometheus.CounterVec, label string) {
+	attempts.WithLabelValues(label, "success")
+	attempts.WithLabelValues(label, "failure")
+}
+
+func record(attempts *prometheus.CounterVec, last *prometheus.GaugeVec, label string, err error) {
+	result, succeeded := "success", 1.0
+	if err != nil {
+		result, succeeded = "failure", 0
+	}
+	startAtZero(attempts, label)
+	attempts.WithLabelValues(label, result).Inc()
+	last.WithLabelValues(label).Set(succeeded)
+}

@@ -1,0 +1,41 @@
+package telemetry
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// maxText is the most of one value from traffic that is recorded.
+const maxText = 256
+
+func clip(text string) string { return strings.Clone(text[:min(len(text), maxText)]) }
+
+var scheme = regexp.MustCompile(`^[^:/@?#;]*:(//)?|^//`)
+
+// withoutCredentials drops the parts of a resource's URI in which secrets travel. It
+// does not parse, since a password that breaks the grammar is a password still.
+func withoutCredentials(name string) string {
+	prefix := scheme.FindString(name)
+	rest := name[len(prefix):]
+	end := strings.IndexAny(rest, "?#;")
+	if end < 0 {
+		end = len(rest)
+	}
+	switch start := strings.LastIndexByte(rest, '@') + 1; {
+	case prefix == "":
+		return rest[:end]
+	case start > end, strings.EqualFold(prefix, "data:"):
+		return prefix // either side of that @ may be the secret, and a data URI is all content
+	default:
+		return prefix + rest[start:end]
+	}
+}
+
+// Inert escapes what JSON lets through and a terminal acts on.
+func Inert(text string) string {
+	if quoted := strconv.QuoteToGraphic(text); len(quoted) > len(text)+len(`""`)+strings.Count(text, `"`)+strings.Count(text, `\`) {
+		return quoted[1 : len(quoted)-1]
+	}
+	return text
+}

@@ -1,0 +1,49 @@
+package toolsource
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
+)
+
+// redact words an error without the credentials that the URL or the server may have put in it.
+func (e *Endpoint) redact(err error) string {
+	const shortest, longest = 4, 1024
+	secrets := e.credentials()
+	// The longest go first, or one that is part of another would leave the rest of it.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		if quoted := strconv.Quote(secret); len(secret) >= shortest {
+			pairs = append(pairs, secret, "[redacted]", quoted[1:len(quoted)-1], "[redacted]")
+		}
+	}
+	text := strings.NewReplacer(pairs...).Replace(err.Error())
+	return telemetry.Inert(text[:min(len(text), longest)])
+}
+
+// credentials lists what may be secret, in each form in which it is written or sent.
+func (e *Endpoint) credentials() []string {
+	secrets := slices.Clone(e.Secrets)
+	for _, values := range e.Headers {
+		_, credential, _ := strings.Cut(values[0], " ")
+		secrets = append(secrets, values[0], credential)
+	}
+	parsed, err := url.Parse(e.URL)
+	if err != nil {
+		return append(secrets, e.URL)
+	}
+	for _, values := range parsed.Query() {
+		secrets = append(secrets, values...)
+	}
+	if user := parsed.User.Username(); parsed.User != nil {
+		password, _ := parsed.User.Password()
+		secrets = append(secrets, user, url.User(user).String(), password, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
+	}
+	return append(secrets, parsed.RawQuery, parsed.Path, parsed.EscapedPath())
+}

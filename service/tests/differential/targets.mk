@@ -1,0 +1,16 @@
+DIFFERENTIAL := service/tests/differential
+INPUTS ?= 1000000
+SEED ?= 1
+
+.PHONY: differential differential-tools lint-differential
+
+# The readers are the official clients that the Python and TypeScript tests install.
+differential-tools: .tools/python/installed $(TYPESCRIPT_MODULES)
+
+differential: differential-tools
+	go test -count=1 -v -timeout 3h ./$(DIFFERENTIAL) -inputs $(INPUTS) -seed $(SEED)
+
+lint-differential: differential-tools
+	$(PYTHON_BIN)/ruff check --no-cache --config clients/python/pyproject.toml $(DIFFERENTIAL)
+	$(PYTHON_BIN)/ruff format --no-cache --check --config clients/python/pyproject.toml $(DIFFERENTIAL)
+	$(TYPESCRIPT)/node_modules/.bin/oxlint --deny-warnings $(DIFFERENTIAL)
