@@ -54,7 +54,7 @@ func (p *profiles) sourceFor(profile config.Profile) *toolsource.Source {
 	switch earlier := p.sources[profile.Name]; {
 	case earlier == nil:
 	case reflect.DeepEqual(earlier.Endpoint, profile.Endpoint):
-		earlier.Nudge()
+		earlier.RequestRefresh()
 		return earlier
 	case earlier.Endpoint.URL == profile.Endpoint.URL:
 		earlier.Stop()

@@ -102,7 +102,7 @@ func (c *Call) decide(req *request.Request, obstacle *finding.Finding) *Decision
 		d.Result = d.judge.Refuse(&d.rules, req, obstacle)
 	}
 	if live != nil && (aboutParameter(d.Mismatch) || slices.ContainsFunc(d.Notes, aboutParameter)) {
-		live.Nudge()
+		live.RequestRefresh()
 	}
 	if c.engine.observer.Request(&c.origin, req, d.Result, begun); c.open {
 		c.subject = new(telemetry.SubjectOf(req, d.Result))

@@ -34,8 +34,8 @@ type Profile struct {
 type LiveCatalog interface {
 	// Catalog returns nil until there is one.
 	Catalog() *catalog.Catalog
-	// Nudge says that it may be stale, and does not wait.
-	Nudge()
+	// RequestRefresh says that it may be stale, and does not wait.
+	RequestRefresh()
 }
 
 // NewProfile returns a profile with the default rules.

@@ -47,8 +47,8 @@ func (s *Source) Stop() {
 // Catalog returns the last good catalog, or nil before the first.
 func (s *Source) Catalog() *catalog.Catalog { return s.current.Load() }
 
-// Nudge says that the catalog may be stale. It never waits.
-func (s *Source) Nudge() {
+// RequestRefresh says that the catalog may be stale. It never waits.
+func (s *Source) RequestRefresh() {
 	select {
 	case s.nudges <- struct{}{}:
 	default:

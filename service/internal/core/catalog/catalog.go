@@ -87,9 +87,9 @@ func (c *Catalog) Known(name string) bool {
 	return c != nil && c.known[name]
 }
 
-// Twin returns another known header that equals name when _ is read as -, or
+// OtherSpelling returns another known header that equals name when _ is read as -, or
 // "" if there is none. The header itself need not be known.
-func (c *Catalog) Twin(name string) string {
+func (c *Catalog) OtherSpelling(name string) string {
 	if c == nil {
 		return ""
 	}

@@ -91,7 +91,7 @@ func TestLookupsDoNotAllocate(t *testing.T) {
 		if _, listed := tools.Bindings("other"); listed || !tools.Known("mcp-param-user_id") || tools.Known("mcp-param-user-id") {
 			t.Error("wrong tool or header")
 		}
-		if tools.Twin("mcp-param-user-id") != "mcp-param-user_id" || tools.Twin("mcp-param-user_id") != "" {
+		if tools.OtherSpelling("mcp-param-user-id") != "mcp-param-user_id" || tools.OtherSpelling("mcp-param-user_id") != "" {
 			t.Error("wrong twin")
 		}
 	})
@@ -102,7 +102,7 @@ func TestLookupsDoNotAllocate(t *testing.T) {
 
 func TestNilCatalogIsEmpty(t *testing.T) {
 	var tools *catalog.Catalog
-	if _, listed := tools.Bindings("t"); listed || tools.Known("mcp-param-a") || tools.Twin("mcp-param-a_b") != "" || tools.Len() != 0 {
+	if _, listed := tools.Bindings("t"); listed || tools.Known("mcp-param-a") || tools.OtherSpelling("mcp-param-a_b") != "" || tools.Len() != 0 {
 		t.Error("a nil catalog has content")
 	}
 }

@@ -26,8 +26,8 @@ type Field struct {
 	Name, Value string
 }
 
-// Recycle empties a list for reuse, unless it has grown past what a request ordinarily has.
-func Recycle(fields []Field) []Field {
+// Reuse empties a list for reuse, unless it has grown past what a request ordinarily has.
+func Reuse(fields []Field) []Field {
 	const ordinary = 128
 	if cap(fields) > ordinary {
 		return nil

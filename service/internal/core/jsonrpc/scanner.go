@@ -64,7 +64,7 @@ type Scanner struct {
 // Scan reads data, which must be at most MaxSize bytes. It returns nil if data is
 // one JSON value within the limits in which no object repeats a name.
 func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
-	s.reset()
+	s.begin()
 	s.options = options
 	s.text = unsafe.String(unsafe.SliceData(data), len(data)) // read-only view; see Scanner
 	if first, _ := peek(s.text, 0); first == '[' {
@@ -84,19 +84,19 @@ func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
 	return s.repeat
 }
 
-// Release lets go of the input, and of the scanner's own memory if that is over about
+// Reset lets go of the input, and of the scanner's own memory if that is over about
 // keep bytes. Call it before the scanner is pooled or left idle.
-func (s *Scanner) Release(keep int) {
+func (s *Scanner) Reset(keep int) {
 	perName, perMessage := int(unsafe.Sizeof(name{})), int(unsafe.Sizeof(Message{}))
 	if perName*(cap(s.names)+cap(s.members)+cap(s.objects)+2*cap(s.open))+cap(s.decoded)+perMessage*cap(s.Messages) > keep {
 		*s = Scanner{}
 	}
 	clear(s.Messages)
 	s.text = ""
-	s.reset()
+	s.begin()
 }
 
-func (s *Scanner) reset() {
+func (s *Scanner) begin() {
 	s.Messages, s.Batch, s.overLimit, s.repeat = s.Messages[:0], false, nil, nil
 	s.open, s.names, s.decoded = s.open[:0], s.names[:0], s.decoded[:0]
 	s.objects, s.members = s.objects[:0], s.members[:0]

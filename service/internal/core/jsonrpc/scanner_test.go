@@ -102,7 +102,7 @@ func TestIDs(t *testing.T) {
 func TestTypicalBodiesAllocateNothing(t *testing.T) {
 	var scanner Scanner
 	for _, body := range [][]byte{workload.Small(), workload.Source(16 << 10), workload.Objects(16 << 10)} {
-		if count := testing.AllocsPerRun(10, func() { scanner.Scan(body, testOptions); scanner.Release(1 << 20) }); count != 0 {
+		if count := testing.AllocsPerRun(10, func() { scanner.Scan(body, testOptions); scanner.Reset(1 << 20) }); count != 0 {
 			t.Errorf("%d bytes: %v allocations", len(body), count)
 		}
 	}

@@ -178,7 +178,7 @@ func (j *Judge) mergedParam() string {
 // hidesKnownParam is false for a known name that has no underscore, whatever else is known.
 func (j *Judge) hidesKnownParam(name string) bool {
 	tools := j.rules.Tools
-	return (strings.Contains(name, "_") || !tools.Known(name)) && tools.Twin(name) != ""
+	return (strings.Contains(name, "_") || !tools.Known(name)) && tools.OtherSpelling(name) != ""
 }
 
 func (j *Judge) aboutDisguise(name string) *finding.Finding {

@@ -117,7 +117,7 @@ func (j *Judge) Release() {
 	if j.request == nil {
 		return
 	}
-	j.scanner.Release(pooledScanner)
+	j.scanner.Reset(pooledScanner)
 	j.rules, j.request, j.longID, j.modern, j.scanned = nil, nil, nil, false, false
 	j.headers = headers{params: recycle(j.headers.params)}
 	j.envelopes, j.calls = recycle(j.envelopes), recycle(j.calls)

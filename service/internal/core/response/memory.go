@@ -60,7 +60,7 @@ func (g *Guard) releaseScanner() {
 	if len(g.scanner.Messages) > 1 {
 		g.envelopes = nil
 	}
-	g.scanner.Release(idleBuffer)
+	g.scanner.Reset(idleBuffer)
 }
 
 func (g *Guard) discard(buffer *[]byte) {

@@ -31,7 +31,7 @@ var validateReadings = sync.Pool{New: func() any { return new(validateReading) }
 func (s *Service) ValidateWire(ctx context.Context, message []byte) proto.Message {
 	in := validateReadings.Get().(*validateReading)
 	defer func() {
-		*in = validateReading{Request: request.Request{Headers: header.Recycle(in.Headers)}}
+		*in = validateReading{Request: request.Request{Headers: header.Reuse(in.Headers)}}
 		validateReadings.Put(in)
 	}()
 	if in.read(message); in.odd {

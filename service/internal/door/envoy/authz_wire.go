@@ -36,7 +36,7 @@ var checkReadings = sync.Pool{New: func() any { return new(checkReading) }}
 func (a *Authorization) CheckWire(ctx context.Context, message []byte) proto.Message {
 	in := checkReadings.Get().(*checkReading)
 	defer func() {
-		*in = checkReading{Request: request.Request{Headers: header.Recycle(in.Headers)}, joined: header.Recycle(in.joined)}
+		*in = checkReading{Request: request.Request{Headers: header.Reuse(in.Headers)}, joined: header.Reuse(in.joined)}
 		checkReadings.Put(in)
 	}()
 	if in.read(message); in.odd {
