@@ -90,10 +90,10 @@ func (*counter) Note(*finding.Finding) error { return nil }
 
 func guarding(b *testing.B, events int) func() float64 {
 	stream := []byte(strings.Repeat(workload.Event(workload.Progress), events))
-	start := response.Start{Exchange: mcp.Expectation{Kind: mcp.Listen}, Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
+	start := response.Start{Expectation: mcp.Expectation{Kind: mcp.Listen}, Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
 	return timed(func() {
 		sink := &counter{}
-		guard := response.New(&response.Rules{Limits: mcp.DefaultLimits()}, start, response.Surroundings{Sink: sink, Now: time.Now})
+		guard := response.New(&response.Rules{Limits: mcp.DefaultLimits()}, start, response.Deps{Sink: sink, Now: time.Now})
 		if _, err := guard.Close(stream); err != nil || sink.released != len(stream) {
 			b.Fatal("the stream did not come out whole: ", err)
 		}

@@ -108,3 +108,9 @@ func (b *Buffer) Free() {
 	b.budget.Give(cap(b.bytes))
 	b.bytes = nil
 }
+
+// Reserve is Take, for the guard.
+func (b *Budget) Reserve(size int) bool { return b.Take(size) }
+
+// Free is Give, for the guard.
+func (b *Budget) Free(size int) { b.Give(size) }

@@ -46,10 +46,10 @@ func (c *Call) Guard(start response.Start, settle *time.Duration, out Output) *S
 		rules.Settle = settle
 	}
 	if c.subject == nil {
-		c.subject = new(telemetry.SubjectOfExchange(start.Exchange))
+		c.subject = new(telemetry.SubjectOfExchange(start.Expectation))
 	}
 	s := &Stream{out: timedOutput{output: out}, ctx: c.origin.Context, shadow: c.profile.Shadow, record: c.engine.observer.Response(&c.origin, c.subject)}
-	s.guard = response.New(&rules, start, response.Surroundings{Sink: (*sink)(s), Now: s.out.now, Budget: c.engine.budget})
+	s.guard = response.New(&rules, start, response.Deps{Sink: (*sink)(s), Now: s.out.now, Budget: c.engine.budget})
 	if s.head = s.guard.Head(); s.shadow {
 		s.head = response.Head{Status: cmp.Or(start.Status, http.StatusOK)}
 	}
@@ -61,7 +61,7 @@ func (s *Stream) Head() response.Head { return s.head }
 
 // Condemned reports whether the headers alone settle the answer, so that Close may follow
 // at once. It is for the time before Begin.
-func (s *Stream) Condemned() bool { return !s.shadow && s.guard.Condemned() }
+func (s *Stream) Condemned() bool { return !s.shadow && s.guard.HasHeaderFault() }
 
 // Begin lets out whatever needs no body. Call it once the head has been sent.
 func (s *Stream) Begin() error { return s.step(false, s.guard.Tick) }

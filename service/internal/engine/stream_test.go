@@ -30,8 +30,8 @@ func begin(t *testing.T, events string, out releaser) *engine.Stream {
 	t.Helper()
 	judge := engine.New(engine.Options{}, engine.NewProfile(engine.DefaultProfile))
 	stream := judge.Call(t.Context(), engine.DoorValidateStream, "").Guard(response.Start{
-		Exchange: mcp.Expectation{Pending: []mcp.Pending{{ID: "7"}}},
-		Headers:  []header.Field{{Name: header.ContentType, Value: header.EventStream}},
+		Expectation: mcp.Expectation{Pending: []mcp.Pending{{ID: "7"}}},
+		Headers:     []header.Field{{Name: header.ContentType, Value: header.EventStream}},
 	}, nil, out)
 	t.Cleanup(func() {
 		if stream.Stop(); judge.Budget().Held() != 0 {

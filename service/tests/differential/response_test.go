@@ -88,8 +88,8 @@ func (r *run) guard(s served) stream {
 	if d.oneIn(15) {
 		rules.Limits.ResponseFrame = 40 + d.IntN(80)
 	}
-	g := response.New(rules, response.Start{Exchange: s.exchange, Headers: []header.Field{{Name: header.ContentType, Value: s.MediaType}}},
-		response.Surroundings{Sink: out, Now: func() time.Time { return now }})
+	g := response.New(rules, response.Start{Expectation: s.exchange, Headers: []header.Field{{Name: header.ContentType, Value: s.MediaType}}},
+		response.Deps{Sink: out, Now: func() time.Time { return now }})
 	defer g.Stop()
 	for rest, longest := s.Body, pick(d, 3, 40, 200, 5000); len(rest) > 0; {
 		size := min(len(rest), 1+d.IntN(longest))

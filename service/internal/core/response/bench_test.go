@@ -31,7 +31,7 @@ func (*counter) Note(*finding.Finding) error { return nil }
 // relay sends block through one guard repeats times and then last, and calls watch after each block.
 func relay(b *testing.B, s setup, block []byte, repeats int, last string, watch func(held int)) {
 	sink, budget := &counter{}, engine.NewBudget(1<<30)
-	guard := s.guard(response.Surroundings{Sink: sink, Now: time.Now, Budget: budget})
+	guard := s.guard(response.Deps{Sink: sink, Now: time.Now, Budget: budget})
 	defer guard.Stop()
 	for range repeats {
 		for chunk := range slices.Chunk(block, chunkSize) {

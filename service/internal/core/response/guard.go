@@ -1,6 +1,8 @@
 package response
 
 import (
+	"slices"
+
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
@@ -9,7 +11,7 @@ import (
 // Guard judges one response. It starts no timer: call Tick when Deadline comes.
 // It is not safe for concurrent use.
 type Guard struct {
-	world  Surroundings
+	deps   Deps
 	limits mcp.Limits
 	plan
 
@@ -52,9 +54,9 @@ type framer interface {
 }
 
 // New returns a guard that has not yet called its sink. Call Stop when done with it.
-func New(rules *Rules, start Start, world Surroundings) *Guard {
-	g := &Guard{world: world, limits: rules.Limits, plan: makePlan(rules, start)}
-	g.ledger.begin(g, start.Exchange)
+func New(rules *Rules, start Start, deps Deps) *Guard {
+	g := &Guard{deps: deps, limits: rules.Limits, plan: makePlan(rules, start)}
+	g.ledger.begin(g, start.Expectation)
 	switch g.framing {
 	case unread:
 		return g
@@ -74,13 +76,13 @@ func New(rules *Rules, start Start, world Surroundings) *Guard {
 // Head says how to begin the response.
 func (g *Guard) Head() Head { return g.head }
 
-// Condemned reports whether the headers alone settle the answer, whatever the body.
-func (g *Guard) Condemned() bool { return g.condemned != nil }
+// HasHeaderFault reports whether the headers alone settle the answer, whatever the body.
+func (g *Guard) HasHeaderFault() bool { return g.condemned != nil }
 
 // Write takes the server's next bytes, cut anywhere.
 func (g *Guard) Write(data []byte) error {
 	if g.consume(data) {
-		now := g.world.Now()
+		now := g.deps.Now()
 		g.noteInput(now)
 		g.advance(now)
 	}
@@ -115,6 +117,26 @@ func (g *Guard) WriteClient(data []byte) error {
 	return g.err
 }
 
+// CloseClient ends a stdio client's input. A last line with no line end counts as a line.
+func (g *Guard) CloseClient() error {
+	if g.err == nil && g.client != nil && g.client.partial() {
+		g.client.endLine(lf)
+	}
+	return g.err
+}
+
+// AtRest reports whether a stream that is cut now has lost nothing: nothing is held, no
+// frame is partly read, and no request is still owed an answer.
+func (g *Guard) AtRest() bool {
+	if g.framing == unread || g.finished {
+		return true
+	}
+	if g.queue.length() > 0 || g.framer.partial() || g.client != nil && g.client.partial() {
+		return false
+	}
+	return !slices.ContainsFunc(g.ledger.unanswered(), func(e *entry) bool { return e.owed })
+}
+
 // Tick lets out what has waited long enough.
 func (g *Guard) Tick() error {
 	switch {
@@ -122,7 +144,7 @@ func (g *Guard) Tick() error {
 	case g.condemned != nil:
 		g.finish()
 	default:
-		g.advance(g.world.Now())
+		g.advance(g.deps.Now())
 	}
 	return g.err
 }
@@ -171,19 +193,19 @@ func (g *Guard) finish() {
 
 func (g *Guard) release(data []byte) {
 	if g.err == nil && len(data) > 0 {
-		g.err = g.world.Sink.Release(data)
+		g.err = g.deps.Sink.Release(data)
 	}
 }
 
 func (g *Guard) violate(violation *finding.Finding) {
 	g.inflater.setback()
 	if g.summary.Violations++; g.err == nil {
-		g.err = g.world.Sink.Violation(violation)
+		g.err = g.deps.Sink.Violation(violation)
 	}
 }
 
 func (g *Guard) note(message string) {
 	if g.inflater.setback(); g.err == nil && g.temper != lenient {
-		g.err = g.world.Sink.Note(finding.New(finding.Nonconforming, "%s", message))
+		g.err = g.deps.Sink.Note(finding.New(finding.Nonconforming, "%s", message))
 	}
 }

@@ -12,7 +12,7 @@ var errStopped = errors.New("the guard is stopped")
 const idleBuffer = 2 << 10
 
 func (g *Guard) take(size int) bool {
-	if g.world.Budget != nil && !g.world.Budget.Take(size) {
+	if g.deps.Budget != nil && !g.deps.Budget.Reserve(size) {
 		return false
 	}
 	g.held += size
@@ -20,8 +20,8 @@ func (g *Guard) take(size int) bool {
 }
 
 func (g *Guard) give(size int) {
-	if g.held -= size; g.world.Budget != nil && size > 0 {
-		g.world.Budget.Give(size)
+	if g.held -= size; g.deps.Budget != nil && size > 0 {
+		g.deps.Budget.Free(size)
 	}
 }
 

@@ -49,10 +49,10 @@ const (
 )
 
 func makePlan(rules *Rules, start Start) plan {
-	version := start.Exchange.Version
+	version := start.Expectation.Version
 	p := plan{
 		head:   Head{Status: cmp.Or(start.Status, http.StatusOK)},
-		kind:   cmp.Or(start.Exchange.Kind, mcp.Post),
+		kind:   cmp.Or(start.Expectation.Kind, mcp.Post),
 		legacy: version == "" || mcp.IsLegacy(version),
 		temper: strict,
 		settle: httpSettle,
@@ -82,14 +82,14 @@ func (p *plan) readHTTP(start Start) {
 	case header.EventStream:
 		p.framing = asEvents
 	}
-	asked := p.kind == mcp.Post && len(start.Exchange.Pending) > 0
+	asked := p.kind == mcp.Post && len(start.Expectation.Pending) > 0
 	switch status := p.head.Status; {
 	case status/100 != 2 && (!asked || p.framing == unread || !decodable(p.codings)):
 		p.framing = unread
 		return
 	case status/100 != 2:
 		p.temper = lenient
-	case asked && (status != http.StatusAccepted || !p.legacy && slices.ContainsFunc(start.Exchange.Pending, isOwed)):
+	case asked && (status != http.StatusAccepted || !p.legacy && slices.ContainsFunc(start.Expectation.Pending, isOwed)):
 		p.expectAnswers(mediaType)
 	default:
 		p.expectNoAnswer()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 )
 
@@ -34,7 +35,7 @@ type Rules struct {
 
 // Start is what is known of a response before its body.
 type Start struct {
-	Exchange mcp.Expectation
+	Expectation mcp.Expectation
 	// Status is the server's HTTP status. Zero means 200.
 	Status  int
 	Headers []header.Field
@@ -52,6 +53,8 @@ type Summary struct {
 	// Delivered counts the server's responses that reached the client, and Failed
 	// the errors that were sent in the server's place.
 	Delivered, Failed int
+	// Edited counts the delivered responses that the inspector replaced.
+	Edited int
 }
 
 // Sink takes what a guard lets out. Its methods may block, which holds the guard
@@ -63,16 +66,52 @@ type Sink interface {
 	Note(*finding.Finding) error
 }
 
-// Budget lends memory, in bytes.
+// Budget bounds the memory that a guard holds, in bytes.
 type Budget interface {
-	Take(size int) (granted bool)
-	Give(size int)
+	Reserve(size int) (granted bool)
+	Free(size int)
 }
 
-// Surroundings are all that a guard knows of the world.
-type Surroundings struct {
+// Inspector sees each first answer to a request, under any status, after its
+// envelope is read and before its frame is held.
+type Inspector interface {
+	// Inspect returns nothing to keep the message byte for byte. A replacement is the
+	// whole new message, with the same id. A fault is a violation, and the request
+	// gets an error that names it.
+	Inspect(Answer) (replacement string, fault *finding.Finding)
+}
+
+// Answer is a response that an Inspector is shown.
+type Answer struct {
+	// Method is that of the pending request. It is empty when unknown, as on an
+	// HTTP+SSE stream or a resumed one.
+	Method string
+	// Message is valid only during the call.
+	Message *jsonrpc.Message
+}
+
+// Relay decides which of a stdio client's lines reach the server. A reply is one JSON
+// text with no line end, and goes to the client in its turn unless it is empty.
+type Relay interface {
+	// Judge takes a line with no line end, which is valid only during the call. The
+	// reply is used only if the line has not passed.
+	Judge(line []byte) (reply []byte, passed bool)
+	// Refuse is told of a line that is too large, or cannot be held or tracked. It is
+	// called once for each request id in the line, or once with "" if none is found.
+	Refuse(id string, cause *finding.Finding) (reply []byte)
+	// Forward sends the server a line that passed, ending in one LF. The bytes are
+	// valid only during the call. An error stops the guard, as a Sink's does.
+	Forward(data []byte) error
+}
+
+// Deps are what a guard is given to work with.
+type Deps struct {
 	Sink Sink
 	Now  func() time.Time
 	// Budget may be nil, for no bound beyond the limits.
 	Budget Budget
+	// Inspector may be nil, to keep every answer as it is.
+	Inspector Inspector
+	// Relay is for stdio. If it is nil the client's lines are only read for their ids.
+	Relay Relay
 }

@@ -70,22 +70,22 @@ func (s setup) framesIn(output string) [][]byte {
 	return cases.Lines([]byte(output))
 }
 
-func (s setup) guard(world response.Surroundings) *response.Guard {
+func (s setup) guard(deps response.Deps) *response.Guard {
 	rules := &response.Rules{Limits: mcp.DefaultLimits()}
 	if s.frame > 0 {
 		rules.Limits.ResponseFrame = s.frame
 	}
 	start := response.Start{
-		Exchange: mcp.Expectation{Kind: s.kind, Version: s.version},
-		Headers:  []header.Field{{Name: header.ContentType, Value: s.mediaType}},
+		Expectation: mcp.Expectation{Kind: s.kind, Version: s.version},
+		Headers:     []header.Field{{Name: header.ContentType, Value: s.mediaType}},
 	}
 	if s.coding != "" {
 		start.Headers = append(start.Headers, header.Field{Name: header.ContentEncoding, Value: s.coding})
 	}
 	for _, id := range s.pending {
-		start.Exchange.Pending = append(start.Exchange.Pending, mcp.Pending{ID: id})
+		start.Expectation.Pending = append(start.Expectation.Pending, mcp.Pending{ID: id})
 	}
-	return response.New(rules, start, world)
+	return response.New(rules, start, deps)
 }
 
 // failer is what testing.T and rapid.T share.
@@ -111,7 +111,7 @@ func (s setup) start(t failer) *rig {
 		s.budget = 1 << 30
 	}
 	r := &rig{setup: s, t: t, loans: engine.NewBudget(s.budget), now: time.Unix(1e9, 0)}
-	r.guard = s.guard(response.Surroundings{Sink: r, Now: func() time.Time { return r.now }, Budget: r.loans})
+	r.guard = s.guard(response.Deps{Sink: r, Now: func() time.Time { return r.now }, Budget: r.loans})
 	t.Cleanup(r.stop)
 	return r
 }

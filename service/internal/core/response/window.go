@@ -79,7 +79,7 @@ func (g *Guard) Deadline() (deadline time.Time, needed bool) {
 		}
 	}
 	if g.condemned != nil {
-		consider(g.world.Now())
+		consider(g.deps.Now())
 	}
 	if g.Settling() {
 		consider(g.quietAt())

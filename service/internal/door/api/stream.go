@@ -58,7 +58,7 @@ func Guard(call *engine.Call, open *pb.Open, stream Conversation) error {
 		if next, err = stream.Recv(); errors.Is(err, io.EOF) {
 			return finish(guard, stream)
 		} else if err == nil {
-			err = feed(guard, start.Exchange.Kind, next)
+			err = feed(guard, start.Expectation.Kind, next)
 		}
 	}
 	return err
@@ -106,16 +106,16 @@ func startFrom(open *pb.Open, limits mcp.Limits) (start response.Start, settle *
 		}
 	}
 	start = response.Start{
-		Exchange: mcp.Expectation{Kind: mcp.StreamKind(in.GetKind()), Version: in.GetProtocolVersion()},
-		Status:   int(open.GetStatus()),
-		Headers:  fieldsFrom(open.GetHeaders()),
+		Expectation: mcp.Expectation{Kind: mcp.StreamKind(in.GetKind()), Version: in.GetProtocolVersion()},
+		Status:      int(open.GetStatus()),
+		Headers:     fieldsFrom(open.GetHeaders()),
 	}
 	for i, pending := range in.GetPending() {
 		id, fault := jsonrpc.ParseID(pending.GetId(), limits.ID)
 		if fault != nil {
 			return start, nil, misuse("open.exchange.pending[%d].id is %s. %s", i, finding.Quote(pending.GetId()), fault.Message)
 		}
-		start.Exchange.Pending = append(start.Exchange.Pending, mcp.Pending{ID: id, Method: pending.GetMethod()})
+		start.Expectation.Pending = append(start.Expectation.Pending, mcp.Pending{ID: id, Method: pending.GetMethod()})
 	}
 	return start, settle, nil
 }

@@ -19,7 +19,7 @@ func (p *process) onResponseHeaders(in *procMessage) error {
 	code, _ := strconv.Atoi(pseudo(in.fields, ":status")) // without one, the body is held to the rules for 200
 	p.body.Free()
 	p.out.mode, p.out.limit = buffered, outputLimit(p.call.Limits().ResponseFrame)
-	p.guard = p.call.Guard(response.Start{Exchange: p.exchange, Status: code, Headers: in.fields}, nil, &p.out)
+	p.guard = p.call.Guard(response.Start{Expectation: p.exchange, Status: code, Headers: in.fields}, nil, &p.out)
 	p.phase = responding
 	head := p.guard.Head()
 	reply := responseHeadersReply(&extprocv3.CommonResponse{HeaderMutation: headerMutation(head.Edits)})
