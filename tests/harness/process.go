@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -33,6 +34,7 @@ type Process struct {
 }
 
 // Start runs command until the test ends, and shows its output if the test fails.
+// A report from the race detector in that output fails the test.
 func Start(t testing.TB, command *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, name: filepath.Base(command.Path), command: command, exited: make(chan struct{})}
@@ -47,6 +49,9 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		p.Kill()
+		if _, report, found := strings.Cut(p.Logs(), "WARNING: DATA RACE"); found {
+			t.Errorf("%s has a data race:%.8000s", p.name, report)
+		}
 		if t.Failed() {
 			const shown = 4096
 			logs := p.Logs()

@@ -31,7 +31,10 @@ func Serve(t testing.TB, args ...string) *Server {
 			arguments = append(arguments, flag, "127.0.0.1:0")
 		}
 	}
-	server := &Server{Process: Start(t, exec.Command(Binary(t), arguments...))}
+	command := exec.Command(Binary(t), arguments...)
+	// A binary with the race detector would otherwise sleep for a second as it exits.
+	command.Env = append(command.Environ(), "GORACE=atexit_sleep_ms=0")
+	server := &Server{Process: Start(t, command)}
 	server.Await(`the log line "serving"`, func() bool {
 		for line := range strings.Lines(server.Logs()) {
 			var entry struct{ Msg, GRPC, HTTP string }

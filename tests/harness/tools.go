@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -32,8 +33,9 @@ func Binary(t testing.TB) string {
 }
 
 // The path is fixed so that the go command can skip linking when nothing changed.
+// It is outside .tools, which several work trees may share.
 var build = sync.OnceValues(func() (string, error) {
-	path := Path(".tools", "test", "mcpverdict")
+	path := Path("bin", "test", binaryName)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err
 	}
@@ -42,7 +44,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer unlock()
-	command := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/mcpverdict")
+	command := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, buildFlags, []string{"./cmd/mcpverdict"})...)
 	command.Dir = Path()
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building mcpverdict: %w\n%s", err, output)

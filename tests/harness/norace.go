@@ -1,0 +1,7 @@
+//go:build !race
+
+package harness
+
+const binaryName = "mcpverdict"
+
+var buildFlags []string
