@@ -92,7 +92,7 @@ func (in *inbox) next() (mem.Buffer, error) {
 	case in.prefix[0] != 0:
 		return nil, status.Error(codes.Unimplemented, "compressed gRPC messages are not accepted")
 	case size > maxMessage:
-		return nil, &engine.TurnedAway{Cause: finding.Over("The gRPC message's size in bytes", size, maxMessage)}
+		return nil, &engine.TurnedAway{Cause: finding.OverLimit("The gRPC message's size in bytes", size, maxMessage)}
 	case in.begun && size <= streamWindow:
 	case !in.borrow(2 * size): // as it came, and decoded
 		return nil, &engine.TurnedAway{Cause: engine.Overloaded()}
@@ -120,7 +120,7 @@ func (in *inbox) borrowForReading(message []byte) *finding.Finding {
 	}
 	parts := countParts(message, in.shape)
 	if parts > maxParts {
-		return finding.Over("The number of header lines and other parts in the gRPC message", parts, maxParts)
+		return finding.OverLimit("The number of header lines and other parts in the gRPC message", parts, maxParts)
 	}
 	cost := engine.PartsCost(parts)
 	if !in.streaming { // A stream pays for its scans as it goes.

@@ -49,7 +49,7 @@ type Server struct {
 	health   *health.Server
 	// tls is nil for plain text.
 	tls   *tls.Config
-	units map[string]*reload.Unit
+	units map[string]*reload.FileSet
 
 	grpcListener, httpListener net.Listener
 	// background ends the reloading and the live catalogs, which go on during the drain.
@@ -80,11 +80,11 @@ func (s *Server) open() (err error) {
 	}
 	signal.Ignore(syscall.SIGHUP) // until Serve takes it over
 	configured := &profiles{ctx: s.background, source: s.options.Profiles, engine: s.engine, observer: s.observer}
-	s.units = map[string]*reload.Unit{"config": {Load: configured.load}}
+	s.units = map[string]*reload.FileSet{"config": {Load: configured.load}}
 	// Certificates are a unit apart, so that a broken config cannot keep them from renewal.
 	if s.options.TLS.enabled() {
 		held := &certificates{files: s.options.TLS}
-		s.tls, s.units["tls"] = held.config(), &reload.Unit{Load: held.load}
+		s.tls, s.units["tls"] = held.config(), &reload.FileSet{Load: held.load}
 	}
 	for what, unit := range s.units {
 		if err := unit.Reload(); err != nil {

@@ -17,8 +17,8 @@ const interval = 200 * time.Millisecond
 // attempts is how often one reload starts over because a file changed under it.
 const attempts = 3
 
-// Unit is something that is made from files, all or nothing.
-type Unit struct {
+// FileSet is something that is made from files, all or nothing.
+type FileSet struct {
 	// Load reads every file through read. It must change nothing if it fails.
 	Load func(read func(path string) ([]byte, error)) error
 	// loaded has each file as it was just before the last Load read it; nil if absent.
@@ -27,31 +27,31 @@ type Unit struct {
 
 // Reload loads the unit, and notes which files to watch. After a failure those of
 // the last attempt stay watched too.
-func (u *Unit) Reload() (err error) {
-	earlier := look(u.loaded)
+func (s *FileSet) Reload() (err error) {
+	earlier := look(s.loaded)
 	for range attempts {
 		var torn bool
-		if torn, err = u.attempt(); !torn {
+		if torn, err = s.attempt(); !torn {
 			break
 		}
 	}
 	if err != nil {
-		maps.Copy(earlier, u.loaded)
-		u.loaded = earlier
+		maps.Copy(earlier, s.loaded)
+		s.loaded = earlier
 	}
 	return err
 }
 
 // attempt fails a read if any file has changed since the first, since files from both
 // sides of a swap may together allow what neither version does.
-func (u *Unit) attempt() (torn bool, err error) {
-	u.loaded = map[string]fs.FileInfo{}
-	err = u.Load(func(path string) ([]byte, error) {
-		if _, again := u.loaded[path]; !again {
-			u.loaded[path], _ = os.Stat(path)
+func (s *FileSet) attempt() (torn bool, err error) {
+	s.loaded = map[string]fs.FileInfo{}
+	err = s.Load(func(path string) ([]byte, error) {
+		if _, again := s.loaded[path]; !again {
+			s.loaded[path], _ = os.Stat(path)
 		}
 		data, err := os.ReadFile(path)
-		if torn = torn || !maps.EqualFunc(look(u.loaded), u.loaded, same); torn {
+		if torn = torn || !maps.EqualFunc(look(s.loaded), s.loaded, same); torn {
 			return nil, errors.New("the files changed while they were being read")
 		}
 		return data, err
@@ -61,19 +61,19 @@ func (u *Unit) attempt() (torn bool, err error) {
 
 // Watch reloads on each signal and each change, and reports how it went, until ctx
 // ends. It waits for a file to stay the same for one interval, as it may be half written.
-func (u *Unit) Watch(ctx context.Context, signals <-chan os.Signal, report func(error)) {
+func (s *FileSet) Watch(ctx context.Context, signals <-chan os.Signal, report func(error)) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for last := u.loaded; ; {
+	for last := s.loaded; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-signals:
-			report(u.Reload())
+			report(s.Reload())
 		case <-ticker.C:
-			now := look(u.loaded)
-			if !maps.EqualFunc(now, u.loaded, same) && maps.EqualFunc(now, last, same) {
-				report(u.Reload())
+			now := look(s.loaded)
+			if !maps.EqualFunc(now, s.loaded, same) && maps.EqualFunc(now, last, same) {
+				report(s.Reload())
 			}
 			last = now
 		}

@@ -18,7 +18,7 @@ func TestASwapBetweenTwoReadsIsNeverLoaded(t *testing.T) {
 	}
 	put("old")
 	var loaded string
-	unit := Unit{Load: func(read func(string) ([]byte, error)) error {
+	unit := FileSet{Load: func(read func(string) ([]byte, error)) error {
 		a, err := read(first)
 		if err != nil {
 			return err

@@ -72,8 +72,8 @@ func New(reason Reason, format string, args ...any) *Finding {
 // ClientMessage returns the message for whoever sent the traffic, or carries it.
 func (f *Finding) ClientMessage() string { return f.clientMessage }
 
-// Over returns the finding for a measure that is past its limit.
-func Over(what string, value, limit int) *Finding {
+// OverLimit returns the finding for a measure that is past its limit.
+func OverLimit(what string, value, limit int) *Finding {
 	return New(LimitExceeded, "%s is %d, over the limit of %d.", what, value, limit)
 }
 

@@ -21,15 +21,15 @@ func Printable(value string) bool {
 	return true
 }
 
-// Carries reports whether text survives every hop as a header's value, unencoded.
+// CanCarry reports whether text survives every hop as a header's value, unencoded.
 // The empty string does not: some proxies drop an empty header.
-func Carries(text string) bool {
+func CanCarry(text string) bool {
 	return text != "" && Printable(text) && len(Trim(text)) == len(text)
 }
 
 // Encode returns the one spelling of text in Mcp-Name or Mcp-Param-*.
 func Encode(text string) string {
-	if Carries(text) && !isSentinel(text) {
+	if CanCarry(text) && !isSentinel(text) {
 		return text
 	}
 	return sentinelPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + sentinelSuffix

@@ -95,7 +95,7 @@ func (m *Message) callEnvelope() (envelope Envelope, hasID bool, fault *finding.
 	params, hasID := m.Get(FieldParams), m.Get(FieldID) != ""
 	_, named := NameField(method)
 	switch {
-	case !ok || !header.Carries(method):
+	case !ok || !header.CanCarry(method):
 		fault = m.invalid(FieldMethod, "The method must be a string that a header can carry: printable ASCII, not empty, with no outer white space.")
 	case m.Get(FieldResult) != "" || m.Get(FieldError) != "":
 		fault = m.invalid(FieldMethod, "The message has a method beside a result or an error.")

@@ -25,7 +25,7 @@ func (v Value) ID(limit int) (string, *finding.Finding) {
 		return "", finding.New(finding.InvalidMessage, "The id is neither a string nor an integer.")
 	}
 	if size > limit {
-		return "", finding.Over("The id's size in bytes", size, limit)
+		return "", finding.OverLimit("The id's size in bytes", size, limit)
 	}
 	return id, nil
 }

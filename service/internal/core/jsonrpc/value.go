@@ -25,8 +25,8 @@ func (v Value) IsNumber() bool { return v != "" && (v[0] == '-' || v[0]-'0' <= 9
 // IsNil reports whether the value is absent or null.
 func (v Value) IsNil() bool { return v == "" || v == "null" }
 
-// IsVoid reports whether the value is null or [], which some clients write for {}.
-func (v Value) IsVoid() bool {
+// IsNullOrEmptyArray reports whether the value is null or [], which some clients write for {}.
+func (v Value) IsNullOrEmptyArray() bool {
 	return v == "null" || v.IsArray() && strings.TrimSpace(string(v[1:])) == "]"
 }
 

@@ -140,7 +140,7 @@ func (j *Judge) settleEra() {
 }
 
 func (j *Judge) noteVoid(c *call, field jsonrpc.Field) {
-	if c.Get(field).IsVoid() {
+	if c.Get(field).IsNullOrEmptyArray() {
 		j.note(finding.New(finding.Nonconforming, "The member at %s is null or [], where an object belongs.", field.Path()).
 			At(c.Pointer(field.Path())))
 	}

@@ -196,7 +196,7 @@ func aboutLine(name string, reason finding.Reason, predicate string, values ...s
 
 func (j *Judge) checkValueSize(what, value string) *finding.Finding {
 	if limit := j.rules.Limits.RoutingValue; len(value) > limit {
-		return finding.Over(what+"'s size in bytes", len(value), limit)
+		return finding.OverLimit(what+"'s size in bytes", len(value), limit)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 func (j *Judge) checkSize() *finding.Finding {
 	limits, received := j.rules.Limits, len(j.request.Body)
 	if lines := len(j.request.Headers); lines > limits.HeaderLines {
-		return finding.Over("The number of header lines", lines, limits.HeaderLines)
+		return finding.OverLimit("The number of header lines", lines, limits.HeaderLines)
 	}
 	j.headers.read(j.request.Headers)
 
@@ -21,7 +21,7 @@ func (j *Judge) checkSize() *finding.Finding {
 		return finding.New(finding.LimitExceeded,
 			"The body's size in bytes is %d or more, over the limit of %d.", size, limits.RequestBody)
 	case size > limits.RequestBody:
-		return finding.Over("The body's size in bytes", size, limits.RequestBody)
+		return finding.OverLimit("The body's size in bytes", size, limits.RequestBody)
 	case j.request.Cut, declared > received:
 		return finding.New(finding.LimitExceeded,
 			"The gateway passed on %d bytes, which is not the whole body%s.", received, j.bodyAdvice())

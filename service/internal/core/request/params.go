@@ -72,7 +72,7 @@ func (j *Judge) checkArgumentsType(c *call) *finding.Finding {
 		return nil
 	}
 	j.noteVoid(c, jsonrpc.FieldArguments)
-	if arguments := c.Get(jsonrpc.FieldArguments); arguments != "" && !arguments.IsObject() && !arguments.IsVoid() {
+	if arguments := c.Get(jsonrpc.FieldArguments); arguments != "" && !arguments.IsObject() && !arguments.IsNullOrEmptyArray() {
 		return finding.New(finding.InvalidParams, `The member "arguments" must be an object.`).At(c.Pointer(jsonrpc.FieldArguments.Path()))
 	}
 	return nil

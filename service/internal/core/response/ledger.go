@@ -139,7 +139,7 @@ func (l *ledger) admit(id string, owed bool) (*entry, *finding.Finding) {
 	if earlier := l.find(id); earlier != nil {
 		loan = earlier.loan
 	} else if len(l.entries) >= maxIDs {
-		return nil, finding.Over("The number of ids on the stream", maxIDs+1, maxIDs).For(id)
+		return nil, finding.OverLimit("The number of ids on the stream", maxIDs+1, maxIDs).For(id)
 	} else if !l.guard.take(loan) {
 		return nil, outOfMemory().For(id)
 	}
