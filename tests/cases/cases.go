@@ -13,7 +13,7 @@ import (
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
 
-//go:embed *.json
+//go:embed *.json exchanges/*.json
 var files embed.FS
 
 // Request is one HTTP request with the answer that the rules give it.

@@ -69,8 +69,7 @@ func Responses(t testing.TB) []Response {
 	return responses
 }
 
-// Open returns the first message of ValidateStream. Its settle window outlasts any
-// test, so that a slow machine cannot change the result.
+// Open returns the first message of ValidateStream.
 func (r Response) Open() *pb.Open {
 	exchange := &pb.Exchange{
 		Kind:            pb.ExchangeKind(pb.ExchangeKind_value["EXCHANGE_KIND_"+r.Exchange.Kind]),
@@ -79,17 +78,19 @@ func (r Response) Open() *pb.Open {
 	for _, request := range r.Exchange.Pending {
 		exchange.Pending = append(exchange.Pending, &pb.PendingRequest{Id: request.ID, Method: request.Method})
 	}
-	return &pb.Open{Exchange: exchange, Status: r.Status, Headers: headersProto(r.Headers), Settle: durationpb.New(time.Hour)}
+	return newOpen(exchange, r.Status, r.Headers)
+}
+
+// newOpen sets a settle window that outlasts any test, so that a slow machine cannot
+// change the result.
+func newOpen(exchange *pb.Exchange, status uint32, headers [][2]string) *pb.Open {
+	return &pb.Open{Exchange: exchange, Status: status, Headers: headersProto(headers), Settle: durationpb.New(time.Hour)}
 }
 
 // CheckViolations fails the test unless the findings have just the expected reasons.
 func (r Response) CheckViolations(t testing.TB, violations []*pb.Finding) {
 	t.Helper()
-	var reasons []string
-	for _, violation := range violations {
-		reasons = append(reasons, reason(violation))
-	}
-	got, want := slices.Compact(sorted(reasons)), sorted(r.Expect.Violations)
+	got, want := slices.Compact(sorted(Reasons(violations))), sorted(r.Expect.Violations)
 	if !slices.Equal(got, want) {
 		t.Errorf("violations: want %v, got %v", want, violations)
 	}
@@ -112,16 +113,7 @@ func (r Response) CheckOutput(t testing.TB, contentType string, output []byte) {
 		}
 		return
 	}
-	for _, text := range r.Expect.Absent {
-		if bytes.Contains(output, []byte(text)) {
-			t.Errorf("%q must be absent from %q", text, output)
-		}
-	}
-	for _, text := range r.Expect.Present {
-		if !bytes.Contains(output, []byte(text)) {
-			t.Errorf("%q must be present in %q", text, output)
-		}
-	}
+	checkTexts(t, output, r.Expect.Present, r.Expect.Absent)
 	frames := [][]byte{output}
 	if r.Exchange.Kind == "STDIO" {
 		frames = Lines(output)

@@ -13,6 +13,7 @@ import (
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
+	"github.com/mcpverdict/mcpverdict/tests/harness/extproc"
 )
 
 func TestExtAuthzWithRawHeaders(t *testing.T) {
@@ -20,10 +21,7 @@ func TestExtAuthzWithRawHeaders(t *testing.T) {
 	for _, request := range requests(t) {
 		t.Run(request.Name, func(t *testing.T) {
 			sent := withoutHeaders(request)
-			sent.HeaderMap = &corev3.HeaderMap{}
-			for _, line := range request.Headers {
-				sent.HeaderMap.Headers = append(sent.HeaderMap.Headers, &corev3.HeaderValue{Key: strings.ToLower(line[0]), RawValue: []byte(line[1])})
-			}
+			sent.HeaderMap = extproc.HeaderMap(request.Headers)
 			assertCheck(t, request.Expect, check(t, client, sent))
 			// The text form of the body cannot carry other bytes.
 			if utf8.Valid(request.Body) {
@@ -98,18 +96,21 @@ func allowed(t *testing.T, answer *authv3.CheckResponse) bool {
 
 func assertCheck(t *testing.T, expect cases.Expect, answer *authv3.CheckResponse) {
 	t.Helper()
-	denied := answer.GetDeniedResponse()
 	switch passes := expect.Verdict != nil; {
 	case passes != allowed(t, answer):
 		t.Fatalf("want pass %t %s, got %.600v", passes, expect.Mismatch, answer)
 	case passes:
 		expect.Verdict.AssertEdits(t, headerEdits(t, answer.GetOkResponse()))
 	default:
-		expect.AssertReply(t, &pb.HttpReply{
-			Status:  uint32(denied.GetStatus().GetCode()), //nolint:gosec // An HTTP status is small and positive.
-			Headers: headers(denied.GetHeaders()),
-			Body:    []byte(denied.GetBody()),
-		})
+		expect.AssertReply(t, deniedReply(answer.GetDeniedResponse()))
+	}
+}
+
+func deniedReply(denied *authv3.DeniedHttpResponse) *pb.HttpReply {
+	return &pb.HttpReply{
+		Status:  uint32(denied.GetStatus().GetCode()), //nolint:gosec // An HTTP status is small and positive.
+		Headers: headers(denied.GetHeaders()),
+		Body:    []byte(denied.GetBody()),
 	}
 }
 

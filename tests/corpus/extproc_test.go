@@ -2,112 +2,62 @@ package corpus_test
 
 import (
 	"bytes"
-	"slices"
-	"strings"
 	"testing"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
+	"github.com/mcpverdict/mcpverdict/tests/harness/extproc"
 )
 
 func TestExtProc(t *testing.T) {
-	client := extprocv3.NewExternalProcessorClient(harness.Serve(t, "--tools", cases.ToolsFile(t)).Dial())
-	for _, mode := range []filterv3.ProcessingMode_BodySendMode{filterv3.ProcessingMode_BUFFERED, filterv3.ProcessingMode_FULL_DUPLEX_STREAMED} {
+	connection := harness.Serve(t, "--tools", cases.ToolsFile(t)).Dial()
+	for _, mode := range []extproc.Mode{extproc.Buffered, extproc.Duplex} {
 		for _, request := range requests(t) {
 			t.Run(mode.String()+"/"+request.Name, func(t *testing.T) {
-				stream, err := client.Process(t.Context())
-				if err != nil {
-					t.Fatal(err)
-				}
-				exchange := procExchange{t, stream}
-				answer := exchange.decision(request, mode)
-				refusal := answer.GetImmediateResponse()
-				if passes := request.Expect.Verdict != nil; passes != (refusal == nil) {
-					t.Fatalf("want pass %t %s, got %.600v", passes, request.Expect.Mismatch, answer)
-				}
-				if refusal != nil {
-					request.Expect.AssertReply(t, &pb.HttpReply{
-						Status:  uint32(refusal.GetStatus().GetCode()), //nolint:gosec // An HTTP status is small and positive.
-						Headers: procEdits(t, refusal.GetHeaders()).GetSet(),
-						Body:    refusal.GetBody(),
-					})
-					return
-				}
-				reply := answer.GetRequestHeaders().GetResponse()
-				if reply == nil {
-					reply = answer.GetRequestBody().GetResponse()
-				}
-				request.Expect.Verdict.AssertEdits(t, procEdits(t, reply.GetHeaderMutation()))
-				if mode == filterv3.ProcessingMode_FULL_DUPLEX_STREAMED && len(request.Body) > 0 && !bytes.Equal(exchange.returnedBody(), request.Body) {
-					t.Error("the body that came back differs")
+				sent := extproc.Request{Method: request.HTTPMethod, Path: "/mcp", Headers: request.Headers, Body: request.Body}
+				refusal, edits := decideByProc(t, extproc.Open(t, connection, "default", mode), mode, sent)
+				switch passes := request.Expect.Verdict != nil; {
+				case passes != (refusal == nil):
+					t.Fatalf("want pass %t %s, got %.600v", passes, request.Expect.Mismatch, refusal)
+				case passes:
+					request.Expect.Verdict.AssertEdits(t, edits)
+				default:
+					request.Expect.AssertReply(t, refusal)
 				}
 			})
 		}
 	}
 }
 
-// procExchange plays Envoy's part in one ext_proc stream.
-type procExchange struct {
-	t      *testing.T
-	stream extprocv3.ExternalProcessor_ProcessClient
+// decideByProc returns the refusal, or the edits of a pass.
+func decideByProc(t *testing.T, call *extproc.Call, mode extproc.Mode, request extproc.Request) (*pb.HttpReply, *pb.HeaderEdits) {
+	t.Helper()
+	answer := call.Decide(request)
+	if refusal := immediateReply(t, answer); refusal != nil {
+		return refusal, nil
+	}
+	if mode == extproc.Duplex && len(request.Body) > 0 && !bytes.Equal(call.ReadBody(), request.Body) {
+		t.Error("the body that came back differs")
+	}
+	return nil, procEdits(t, extproc.Common(answer).GetHeaderMutation())
 }
 
-// decision returns the reply that holds the refusal or the edits.
-func (e procExchange) decision(request cases.Request, mode filterv3.ProcessingMode_BodySendMode) *extprocv3.ProcessingResponse {
-	lines := &corev3.HeaderMap{}
-	for _, line := range append([][2]string{{":method", request.HTTPMethod}, {":path", "/mcp"}}, request.Headers...) {
-		lines.Headers = append(lines.Headers, &corev3.HeaderValue{Key: strings.ToLower(line[0]), RawValue: []byte(line[1])})
+// immediateReply returns what the client gets in the server's place, or nil.
+func immediateReply(t *testing.T, answer *extprocv3.ProcessingResponse) *pb.HttpReply {
+	t.Helper()
+	immediate := answer.GetImmediateResponse()
+	if immediate == nil {
+		return nil
 	}
-	size := len(request.Body)
-	e.send(&extprocv3.ProcessingRequest{
-		ProtocolConfig: &extprocv3.ProtocolConfiguration{RequestBodyMode: mode, ResponseBodyMode: mode},
-		Request:        &extprocv3.ProcessingRequest_RequestHeaders{RequestHeaders: &extprocv3.HttpHeaders{Headers: lines, EndOfStream: size == 0}},
-	})
-	if size == 0 {
-		return e.receive()
+	return &pb.HttpReply{
+		Status:  uint32(immediate.GetStatus().GetCode()), //nolint:gosec // An HTTP status is small and positive.
+		Headers: procEdits(t, immediate.GetHeaders()).GetSet(),
+		Body:    immediate.GetBody(),
 	}
-	chunks := slices.Collect(slices.Chunk(request.Body, size/3+1))
-	if mode == filterv3.ProcessingMode_BUFFERED {
-		if early := e.receive(); early.GetImmediateResponse() != nil {
-			return early
-		}
-		chunks = [][]byte{request.Body}
-	}
-	for i, chunk := range chunks {
-		e.send(&extprocv3.ProcessingRequest{
-			Request: &extprocv3.ProcessingRequest_RequestBody{RequestBody: &extprocv3.HttpBody{Body: chunk, EndOfStream: i == len(chunks)-1}},
-		})
-	}
-	return e.receive()
-}
-
-func (e procExchange) returnedBody() (body []byte) {
-	for {
-		chunk := e.receive().GetRequestBody().GetResponse().GetBodyMutation().GetStreamedResponse()
-		if chunk == nil {
-			e.t.Fatal("a reply is not a chunk of the request's body")
-		}
-		if body = append(body, chunk.GetBody()...); chunk.GetEndOfStream() {
-			return body
-		}
-	}
-}
-
-func (e procExchange) send(message *extprocv3.ProcessingRequest) {
-	_ = e.stream.Send(message) // An early refusal ends the stream, and receive shows how.
-}
-
-func (e procExchange) receive() *extprocv3.ProcessingResponse {
-	answer, err := e.stream.Recv()
-	if err != nil {
-		e.t.Fatalf("the stream ended, which Envoy may take for a pass: %v", err)
-	}
-	return answer
 }
 
 // procEdits reads raw_value and not value, as Envoy's ext_proc filter does.

@@ -33,7 +33,7 @@ func TestForwardAuth(t *testing.T) {
 				}
 			case request.Expect.Verdict == nil:
 				request.Expect.AssertReply(t, &pb.HttpReply{
-					Status:  uint32(answer.Status), //nolint:gosec // An HTTP status is small and positive.
+					Status:  meantStatus(t, answer),
 					Headers: headerLines(answer.Header), Body: []byte(answer.Body),
 				})
 			case answer.Status != http.StatusOK:

@@ -18,13 +18,14 @@ func TestValidateStream(t *testing.T) {
 	for _, response := range cases.Responses(t) {
 		for cutting, size := range map[string]int{"whole": math.MaxInt, "byte by byte": 1} {
 			t.Run(response.Name+"/"+cutting, func(t *testing.T) {
-				checkStream(t, response, streamCase(t, client, response, size))
+				checkStream(t, response, guard(t, client, response.Open(), []byte(response.Client), response.Body, size))
 			})
 		}
 	}
 }
 
-func streamCase(t *testing.T, client pb.ValidationServiceClient, response cases.Response, size int) (events []*pb.ValidateStreamResponse) {
+// guard sends a stdio client's bytes and then the server's, in chunks of a size, and returns all that comes back.
+func guard(t *testing.T, client pb.ValidationServiceClient, open *pb.Open, fromClient, fromServer []byte, size int) (events []*pb.ValidateStreamResponse) {
 	t.Helper()
 	stream, err := client.ValidateStream(t.Context())
 	if err != nil {
@@ -32,11 +33,11 @@ func streamCase(t *testing.T, client pb.ValidationServiceClient, response cases.
 	}
 	// Recv reports why a Send failed.
 	go func() {
-		_ = stream.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Open{Open: response.Open()}})
-		for chunk := range slices.Chunk([]byte(response.Client), size) {
+		_ = stream.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Open{Open: open}})
+		for chunk := range slices.Chunk(fromClient, size) {
 			_ = stream.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_ClientChunk{ClientChunk: chunk}})
 		}
-		for chunk := range slices.Chunk(response.Body, size) {
+		for chunk := range slices.Chunk(fromServer, size) {
 			_ = stream.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Chunk{Chunk: chunk}})
 		}
 		_ = stream.CloseSend()
@@ -52,14 +53,7 @@ func streamCase(t *testing.T, client pb.ValidationServiceClient, response cases.
 	}
 }
 
-func checkStream(t *testing.T, response cases.Response, events []*pb.ValidateStreamResponse) {
-	t.Helper()
-	head, summary := events[0].GetHead(), events[len(events)-1].GetSummary()
-	if head == nil || summary == nil {
-		t.Fatalf("want the head first and the summary last, got %v", events)
-	}
-	var output []byte
-	var violations, notes []*pb.Finding
+func splitEvents(events []*pb.ValidateStreamResponse) (output []byte, violations, notes []*pb.Finding) {
 	for _, event := range events {
 		output = append(output, event.GetRelease()...)
 		if violation := event.GetViolation(); violation != nil {
@@ -68,6 +62,16 @@ func checkStream(t *testing.T, response cases.Response, events []*pb.ValidateStr
 			notes = append(notes, note)
 		}
 	}
+	return output, violations, notes
+}
+
+func checkStream(t *testing.T, response cases.Response, events []*pb.ValidateStreamResponse) {
+	t.Helper()
+	head, summary := events[0].GetHead(), events[len(events)-1].GetSummary()
+	if head == nil || summary == nil {
+		t.Fatalf("want the head first and the summary last, got %v", events)
+	}
+	output, violations, notes := splitEvents(events)
 	contentType := ""
 	for _, line := range slices.Concat(response.Open().GetHeaders(), head.GetEdits().GetSet()) {
 		if strings.EqualFold(line.GetName(), "content-type") {
