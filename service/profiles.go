@@ -25,13 +25,15 @@ func (p *profiles) load(read func(string) ([]byte, error)) error {
 	if err != nil {
 		return err
 	}
-	next, sources := make([]engine.Profile, len(loaded)), map[string]*toolsource.Source{}
+	next := make([]engine.Profile, len(loaded))
+	sources := map[string]*toolsource.Source{}
 	for i, profile := range loaded {
 		if body, budget := profile.Request.Limits.RequestBody, p.engine.Budget().Limit(); 3*body > budget {
 			p.observer.Log.Warn("the largest bodies will get UNAVAILABLE; make --max-held-bytes three times request_body or more",
 				"profile", profile.Name, "request_body", body, "max_held_bytes", budget)
 		}
-		if next[i] = profile.Profile; profile.Endpoint != nil {
+		next[i] = profile.Profile
+		if profile.Endpoint != nil {
 			sources[profile.Name] = p.sourceFor(profile)
 			next[i].Live = sources[profile.Name]
 		}

@@ -12,7 +12,7 @@ import (
 // TLS names the PEM files for both ports. With none they speak plain text.
 type TLS struct {
 	Cert, Key string
-	// ClientCA makes a certificate that it signed a condition of connecting.
+	// ClientCA, if set, admits only clients with a certificate that it signed.
 	ClientCA string
 	// AllowPlaintext lets a port without TLS be reached from other machines.
 	AllowPlaintext bool
@@ -27,7 +27,8 @@ func (t TLS) check() error {
 	return nil
 }
 
-// permits is asked of the address that was bound, since a name may stand for any.
+// permits refuses plain text beyond loopback. Give it the address that was bound,
+// since a host name may resolve to any address.
 func (t TLS) permits(address net.Addr) error {
 	if tcp, isTCP := address.(*net.TCPAddr); isTCP && !tcp.IP.IsLoopback() && !t.enabled() && !t.AllowPlaintext {
 		return fmt.Errorf("%s is beyond loopback: give --tls-cert and --tls-key, or --allow-plaintext if a mesh encrypts the traffic", address)
@@ -58,7 +59,8 @@ func (c *certificates) load(read func(string) ([]byte, error)) error {
 		if err != nil {
 			return err
 		}
-		next.ClientAuth, next.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+		next.ClientAuth = tls.RequireAndVerifyClientCert
+		next.ClientCAs = x509.NewCertPool()
 		if !next.ClientCAs.AppendCertsFromPEM(authorities) {
 			return fmt.Errorf("%s holds no PEM certificate", c.files.ClientCA)
 		}

@@ -17,18 +17,19 @@ func fitMemory(maxHeld int) int {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
-	chosen := os.Getenv("GOMEMLIMIT") != ""
-	room := debug.SetMemoryLimit(-1)
-	if container, err := memlimit.FromCgroup(); err == nil && !chosen {
-		room = int64(min(container, math.MaxInt64) / 10 * 8)
+	userSetLimit := os.Getenv("GOMEMLIMIT") != ""
+	available := debug.SetMemoryLimit(-1)
+	container, err := memlimit.FromCgroup()
+	if err == nil && !userSetLimit {
+		available = int64(min(container, math.MaxInt64) / 10 * 8)
 	}
 	if maxHeld == 0 {
 		// The rest is for garbage, for gRPC's buffers and for the streams themselves.
-		maxHeld = int(min(service.DefaultMaxHeld, room/3))
+		maxHeld = int(min(service.DefaultMaxHeld, available/3))
 	}
-	if !chosen {
+	if !userSetLimit {
 		// Even with no container, garbage must not grow to four times a full budget.
-		debug.SetMemoryLimit(min(room, int64(maxHeld)*3/2+512<<20))
+		debug.SetMemoryLimit(min(available, int64(maxHeld)*3/2+512<<20))
 	}
 	return maxHeld
 }

@@ -76,13 +76,15 @@ func (c *serveCommand) Run() error {
 	return nil
 }
 
-// untilSignal ends at the first SIGTERM or interrupt. A second one kills the process.
+// untilSignal returns a context that ends at the first SIGTERM or interrupt.
+// A second one kills the process.
 func untilSignal() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		if <-signals == os.Interrupt {
+		received := <-signals
+		if received == os.Interrupt {
 			cancel(service.ErrSkipDrainDelay)
 		}
 		cancel(nil)

@@ -79,8 +79,8 @@ func (l *loader) readCatalog(path string) (*catalog.Catalog, error) {
 	return tools, nil
 }
 
-// beside resolves a path that the file gives.
-func (l *loader) beside(path string) string {
+// resolvePath makes a relative path start at the configuration file's directory.
+func (l *loader) resolvePath(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
-// profileName admits what gRPC metadata, a URL's path and a metric's label all carry.
+// profileName matches the names that gRPC metadata, a URL's path and a metric's label all carry.
 var profileName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 
 func (l *loader) readProfile(name, settings *node) (Profile, error) {
@@ -26,27 +26,27 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 			return p, key.fail("%s lists nothing, which could mean none or any; to allow any, leave the key out", key.text)
 		}
 	}
-	rules := &p.Request
+	options := &p.Request
 	err := keys{
 		"mode":      oneOf(&p.Shadow, map[string]bool{"enforce": false, "shadow": true}),
-		"versions":  versions(&rules.Versions),
-		"stateless": boolean(&rules.Stateless),
-		"batches": oneOf(&rules.Batches, map[string]request.Batches{
+		"versions":  versions(&options.Versions),
+		"stateless": boolean(&options.Stateless),
+		"batches": oneOf(&options.Batches, map[string]request.Batches{
 			"legacy": request.BatchesLegacy, "never": request.BatchesNever, "always": request.BatchesAlways,
 		}),
-		"unverified_params": oneOf(&rules.Unverified, map[string]request.Unverified{
+		"unverified_params": oneOf(&options.Unverified, map[string]request.Unverified{
 			"auto": request.UnverifiedAuto, "forward": request.UnverifiedForward, "remove": request.UnverifiedRemove, "deny": request.UnverifiedDeny,
 		}),
-		"allowed_origins": origins(&rules.Origins),
+		"allowed_origins": origins(&options.Origins),
 		"settle": func(n *node) error {
 			p.Response.Settle = new(time.Duration)
 			return duration(p.Response.Settle, 0, time.Minute)(n)
 		},
-		"limits": limitKeys(&rules.Limits).read,
+		"limits": limitKeys(&options.Limits).read,
 		"tools":  func(n *node) error { return l.readTools(&p, n) },
-		"rules":  func(n *node) error { return readRules(&rules.Policy, n) },
+		"rules":  func(n *node) error { return readRules(&options.Policy, n) },
 	}.read(settings)
-	p.Response.Limits, p.Response.Stateless = rules.Limits, rules.Stateless
+	p.Response.Limits, p.Response.Stateless = options.Limits, options.Stateless
 	return p, err
 }
 
@@ -87,11 +87,12 @@ var celString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 func readRule(n *node) (*policy.Rule, error) {
 	rule := &policy.Rule{}
 	var expression *node
-	keep := func(value *node) error {
+	setExpression := func(value *node) error {
 		expression = value
 		return text(new(string))(value)
 	}
-	switch err := (keys{"name": text(&rule.Name), "message": text(&rule.Message), "deny": keep, "allow": keep}).read(n); {
+	err := keys{"name": text(&rule.Name), "message": text(&rule.Message), "deny": setExpression, "allow": setExpression}.read(n)
+	switch {
 	case err != nil:
 		return nil, err
 	case rule.Name == "":
@@ -101,8 +102,9 @@ func readRule(n *node) (*policy.Rule, error) {
 	case !expression.block && strings.Contains(celString.ReplaceAllString(expression.text, ""), "//"):
 		return nil, expression.fail("the rule %q has a // comment, which would swallow the lines that YAML joins to it; put the expression under |", rule.Name)
 	}
-	rule.Allow, rule.Message = n.has("allow"), strings.TrimSpace(rule.Message)
-	err := rule.Compile(expression.text)
+	rule.Allow = n.has("allow")
+	rule.Message = strings.TrimSpace(rule.Message)
+	err = rule.Compile(expression.text)
 	if err == nil {
 		return rule, nil
 	}

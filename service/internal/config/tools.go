@@ -23,7 +23,7 @@ func (l *loader) readTools(p *Profile, n *node) error {
 	endpoint := &toolsource.Endpoint{Headers: http.Header{}, Refresh: defaultRefresh}
 	err := keys{
 		"file": func(path *node) (err error) {
-			if p.Request.Tools, err = l.readCatalog(l.beside(path.text)); err != nil {
+			if p.Request.Tools, err = l.readCatalog(l.resolvePath(path.text)); err != nil {
 				return path.fail("%s", err)
 			}
 			return nil
@@ -47,12 +47,12 @@ func (l *loader) readTools(p *Profile, n *node) error {
 
 // readURL does not quote a bad URL, which may hold a credential.
 func (l *loader) readURL(endpoint *toolsource.Endpoint, n *node) (err error) {
-	if endpoint.URL, err = l.expand(endpoint, n.text); err != nil {
+	if endpoint.URL, err = l.expandSecrets(endpoint, n.text); err != nil {
 		return n.fail("the url: %s", err)
 	}
 	parsed, err := url.Parse(endpoint.URL)
-	unread := l.SkipSecrets && placeholder.MatchString(n.text)
-	if !unread && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	secretsSkipped := l.SkipSecrets && placeholder.MatchString(n.text)
+	if !secretsSkipped && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return n.fail("the url must be an MCP endpoint such as https://mcp.example/mcp")
 	}
 	return nil
@@ -69,11 +69,12 @@ func (l *loader) readHeaders(endpoint *toolsource.Endpoint, n *node) error {
 		if entry.value.kind != scalar {
 			return entry.key.fail(`the header %q needs text, such as "Bearer ${TOKEN}" or "Bearer ${file:token.txt}"`, name)
 		}
-		value, err := l.expand(endpoint, entry.value.text)
+		value, err := l.expandSecrets(endpoint, entry.value.text)
 		if err != nil {
 			return entry.value.fail("the header %q: %s", name, err)
 		}
-		if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+		value = strings.TrimSpace(value)
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return entry.key.fail("the header %q has a name or a value that HTTP cannot carry", name)
 		}
 		endpoint.Headers.Set(name, value)
@@ -81,26 +82,28 @@ func (l *loader) readHeaders(endpoint *toolsource.Endpoint, n *node) error {
 	return nil
 }
 
-func (l *loader) expand(endpoint *toolsource.Endpoint, text string) (expanded string, failure error) {
+func (l *loader) expandSecrets(endpoint *toolsource.Endpoint, text string) (expanded string, failure error) {
 	expanded = placeholder.ReplaceAllStringFunc(text, func(reference string) string {
-		secret, err := l.secret(reference[len("${") : len(reference)-1])
-		failure, endpoint.Secrets = cmp.Or(failure, err), append(endpoint.Secrets, secret)
+		secret, err := l.readSecret(reference[len("${") : len(reference)-1])
+		failure = cmp.Or(failure, err)
+		endpoint.Secrets = append(endpoint.Secrets, secret)
 		return secret
 	})
 	return expanded, failure
 }
 
-func (l *loader) secret(reference string) (string, error) {
+func (l *loader) readSecret(reference string) (string, error) {
 	if l.SkipSecrets {
 		return "unread", nil
 	}
 	if path, isFile := strings.CutPrefix(reference, "file:"); isFile {
-		data, err := l.read(l.beside(path))
+		data, err := l.read(l.resolvePath(path))
 		if err != nil {
 			return "", err
 		}
 		secret, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-		if secret = strings.TrimSpace(secret); err != nil || secret == "" {
+		secret = strings.TrimSpace(secret)
+		if err != nil || secret == "" {
 			return "", fmt.Errorf("%s holds no text", path)
 		}
 		return secret, nil

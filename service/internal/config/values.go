@@ -17,7 +17,7 @@ type setter func(*node) error
 // keys says what a mapping may hold.
 type keys map[string]setter
 
-// read passes over a key with no value, which is then as good as absent.
+// read calls each key's setter. A key with no value counts as absent.
 func (k keys) read(n *node) error {
 	known := strings.Join(slices.Sorted(maps.Keys(k)), ", ")
 	if n.kind != mapping && n.kind != null {
@@ -64,7 +64,8 @@ func boolean(into *bool) setter {
 
 func duration(into *time.Duration, least, most time.Duration) setter {
 	return func(n *node) (err error) {
-		switch *into, err = time.ParseDuration(strings.ReplaceAll(n.text, " ", "")); {
+		*into, err = time.ParseDuration(strings.ReplaceAll(n.text, " ", ""))
+		switch {
 		case err != nil:
 			return n.fail("%q is not a duration with its unit, such as 100ms or 5m", n.text)
 		case *into < least || *into > most:
@@ -107,7 +108,7 @@ func versions(into *[]string) setter {
 	}
 }
 
-// origins spells each as a browser does.
+// origins reads a list of origins, and writes each as a browser would send it.
 func origins(into *[]string) setter {
 	return func(n *node) error {
 		*into = []string{}

@@ -75,7 +75,7 @@ func parseYAML(data []byte) (*node, error) {
 	return anchors{}.resolve(file.Docs[0].Body)
 }
 
-// soleDocument returns the tokens of the one document that says anything. The parser
+// soleDocument returns the tokens of the one document that is not empty. The parser
 // would silently drop those that follow an empty one.
 func soleDocument(tokens token.Tokens) (content token.Tokens, _ error) {
 	ended, directiveLine := false, 0
@@ -111,7 +111,8 @@ func (a anchors) resolve(in ast.Node) (*node, error) {
 	case *ast.AnchorNode:
 		value, err := a.resolve(in.Value)
 		if err == nil {
-			value.anchored, a[in.Name.GetToken().Value] = true, value
+			value.anchored = true
+			a[in.Name.GetToken().Value] = value
 		}
 		return value, err
 	case *ast.AliasNode:
@@ -183,7 +184,7 @@ func (n *node) hasAnchor() bool {
 		slices.ContainsFunc(n.pairs, func(p pair) bool { return p.value.hasAnchor() })
 }
 
-// list takes a lone value for a list of one.
+// list returns a sequence's items. Any other value counts as a list of one.
 func (n *node) list() []*node {
 	if n.kind == sequence {
 		return n.items

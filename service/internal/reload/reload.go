@@ -10,14 +10,14 @@ import (
 	"time"
 )
 
-// interval is how often the files are looked at. Asking for each file by its name
+// pollInterval is how often the files are checked. Asking for each file by its name
 // sees a swapped symlink at any depth, and works on any file system.
-const interval = 200 * time.Millisecond
+const pollInterval = 200 * time.Millisecond
 
-// attempts is how often one reload starts over because a file changed under it.
-const attempts = 3
+// maxAttempts is how often one reload starts over because a file changed under it.
+const maxAttempts = 3
 
-// FileSet is something that is made from files, all or nothing.
+// FileSet is a group of files that are loaded together, all or nothing.
 type FileSet struct {
 	// Load reads every file through read. It must change nothing if it fails.
 	Load func(read func(path string) ([]byte, error)) error
@@ -25,13 +25,14 @@ type FileSet struct {
 	loaded map[string]fs.FileInfo
 }
 
-// Reload loads the unit, and notes which files to watch. After a failure those of
+// Reload loads the files, and notes which files to watch. After a failure those of
 // the last attempt stay watched too.
 func (s *FileSet) Reload() (err error) {
-	earlier := look(s.loaded)
-	for range attempts {
-		var torn bool
-		if torn, err = s.attempt(); !torn {
+	earlier := statAll(s.loaded)
+	for range maxAttempts {
+		var changedMidway bool
+		changedMidway, err = s.attempt()
+		if !changedMidway {
 			break
 		}
 	}
@@ -44,35 +45,37 @@ func (s *FileSet) Reload() (err error) {
 
 // attempt fails a read if any file has changed since the first, since files from both
 // sides of a swap may together allow what neither version does.
-func (s *FileSet) attempt() (torn bool, err error) {
+func (s *FileSet) attempt() (changedMidway bool, err error) {
 	s.loaded = map[string]fs.FileInfo{}
 	err = s.Load(func(path string) ([]byte, error) {
 		if _, again := s.loaded[path]; !again {
 			s.loaded[path], _ = os.Stat(path)
 		}
 		data, err := os.ReadFile(path)
-		if torn = torn || !maps.EqualFunc(look(s.loaded), s.loaded, same); torn {
+		changedMidway = changedMidway || !maps.EqualFunc(statAll(s.loaded), s.loaded, unchanged)
+		if changedMidway {
 			return nil, errors.New("the files changed while they were being read")
 		}
 		return data, err
 	})
-	return torn, err
+	return changedMidway, err
 }
 
 // Watch reloads on each signal and each change, and reports how it went, until ctx
-// ends. It waits for a file to stay the same for one interval, as it may be half written.
+// ends. It waits for a file to stay the same for one pollInterval, as it may be half written.
 func (s *FileSet) Watch(ctx context.Context, signals <-chan os.Signal, report func(error)) {
-	ticker := time.NewTicker(interval)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	for last := s.loaded; ; {
+	last := s.loaded
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-signals:
 			report(s.Reload())
 		case <-ticker.C:
-			now := look(s.loaded)
-			if !maps.EqualFunc(now, s.loaded, same) && maps.EqualFunc(now, last, same) {
+			now := statAll(s.loaded)
+			if !maps.EqualFunc(now, s.loaded, unchanged) && maps.EqualFunc(now, last, unchanged) {
 				report(s.Reload())
 			}
 			last = now
@@ -80,7 +83,7 @@ func (s *FileSet) Watch(ctx context.Context, signals <-chan os.Signal, report fu
 	}
 }
 
-func look(files map[string]fs.FileInfo) map[string]fs.FileInfo {
+func statAll(files map[string]fs.FileInfo) map[string]fs.FileInfo {
 	now := make(map[string]fs.FileInfo, len(files))
 	for path := range files {
 		now[path], _ = os.Stat(path)
@@ -88,8 +91,9 @@ func look(files map[string]fs.FileInfo) map[string]fs.FileInfo {
 	return now
 }
 
-// same takes a pipe, which can be read only once, never to change.
-func same(a, b fs.FileInfo) bool {
+// unchanged reports whether a and b show one version of a file. A pipe can be read
+// only once, so it always counts as unchanged.
+func unchanged(a, b fs.FileInfo) bool {
 	if a == nil || b == nil {
 		return a == nil && b == nil
 	}

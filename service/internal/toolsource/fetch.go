@@ -47,7 +47,10 @@ func (e *Endpoint) Fetch(ctx context.Context, log *slog.Logger) (*catalog.Catalo
 		tool, err := catalog.ParseTool(listed.Name, schema)
 		if err != nil {
 			log.Warn("tool left out of the catalog", "error", e.redact(err))
-		} else if tools = append(tools, tool); len(tools) > maxTools {
+			return nil
+		}
+		tools = append(tools, tool)
+		if len(tools) > maxTools {
 			return fmt.Errorf("the server lists more than %d tools", maxTools)
 		}
 		return nil
@@ -64,7 +67,7 @@ func (e *Endpoint) Fetch(ctx context.Context, log *slog.Logger) (*catalog.Catalo
 
 func (e *Endpoint) list(ctx context.Context, each func(*mcp.Tool) error) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "mcpverdict", Version: "1"}, nil)
-	// The SDK weeds a page by rules of its own, which reject some nullable types. The
+	// The SDK drops tools by rules of its own, which reject some nullable types. The
 	// tools are taken before that, so that a file and a server give the same catalog.
 	var page []*mcp.Tool
 	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
@@ -98,21 +101,25 @@ func (e *Endpoint) list(ctx context.Context, each func(*mcp.Tool) error) error {
 				return err
 			}
 		}
-		if seen[cursor], cursor = true, result.NextCursor; cursor == "" {
+		seen[cursor] = true
+		cursor = result.NextCursor
+		if cursor == "" {
 			return nil
 		}
 	}
 	return fmt.Errorf("the list of tools has no end after %d pages", len(seen))
 }
 
-// RoundTrip adds the headers, and so follows no redirect to another origin.
+// RoundTrip adds the endpoint's headers. They may hold credentials, so it refuses a
+// redirect to another origin.
 func (e *Endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
-	if home, err := url.Parse(e.URL); err != nil || home.Scheme != request.URL.Scheme || home.Host != request.URL.Host {
+	if configured, err := url.Parse(e.URL); err != nil || configured.Scheme != request.URL.Scheme || configured.Host != request.URL.Host {
 		return nil, errors.New("the server redirects to another origin, which is not followed")
 	}
 	request = request.Clone(request.Context())
 	for name, values := range e.Headers {
-		if request.Header[name] = values; name == "Host" {
+		request.Header[name] = values
+		if name == "Host" {
 			request.Host = values[0]
 		}
 	}

@@ -11,20 +11,21 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
-// redact words an error without the credentials that the URL or the server may have put in it.
+// redact returns err's text without the credentials that the URL or the server may have put in it.
 func (e *Endpoint) redact(err error) string {
-	const shortest, longest = 4, 1024
+	const minSecretBytes, maxErrorBytes = 4, 1024
 	secrets := e.credentials()
 	// The longest go first, or one that is part of another would leave the rest of it.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, secret := range secrets {
-		if quoted := strconv.Quote(secret); len(secret) >= shortest {
+		if len(secret) >= minSecretBytes {
+			quoted := strconv.Quote(secret)
 			pairs = append(pairs, secret, "[redacted]", quoted[1:len(quoted)-1], "[redacted]")
 		}
 	}
 	text := strings.NewReplacer(pairs...).Replace(err.Error())
-	return telemetry.Inert(text[:min(len(text), longest)])
+	return telemetry.Inert(text[:min(len(text), maxErrorBytes)])
 }
 
 // credentials lists what may be secret, in each form in which it is written or sent.
@@ -41,7 +42,8 @@ func (e *Endpoint) credentials() []string {
 	for _, values := range parsed.Query() {
 		secrets = append(secrets, values...)
 	}
-	if user := parsed.User.Username(); parsed.User != nil {
+	if parsed.User != nil {
+		user := parsed.User.Username()
 		password, _ := parsed.User.Password()
 		secrets = append(secrets, user, url.User(user).String(), password, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
 	}

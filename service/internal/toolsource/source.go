@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// nudgeGap is the least time between two fetches that traffic has asked for.
-	nudgeGap = 5 * time.Second
-	// A failed fetch is tried again after firstRetry, then twice as late, up to lastRetry.
-	firstRetry, lastRetry = 250 * time.Millisecond, 10 * time.Second
+	// minRequestGap is the least time between two fetches that traffic has asked for.
+	minRequestGap = 5 * time.Second
+	// A failed fetch is tried again after minRetryDelay, then twice as late, up to maxRetryDelay.
+	minRetryDelay, maxRetryDelay = 250 * time.Millisecond, 10 * time.Second
 )
 
 // Source is a catalog that refreshes itself.
 type Source struct {
-	Endpoint *Endpoint
-	current  atomic.Pointer[catalog.Catalog]
-	nudges   chan struct{}
-	stop     context.CancelFunc
+	Endpoint        *Endpoint
+	current         atomic.Pointer[catalog.Catalog]
+	refreshRequests chan struct{}
+	stop            context.CancelFunc
 	// reporting keeps a report from coming after Stop.
 	reporting sync.Mutex
 }
@@ -31,7 +31,7 @@ type Source struct {
 // one succeeds the catalog is initial, which may be nil.
 func Start(ctx context.Context, endpoint *Endpoint, initial *catalog.Catalog, log *slog.Logger, report func(*catalog.Catalog, error)) *Source {
 	ctx, stop := context.WithCancel(ctx)
-	s := &Source{Endpoint: endpoint, nudges: make(chan struct{}, 1), stop: stop}
+	s := &Source{Endpoint: endpoint, refreshRequests: make(chan struct{}, 1), stop: stop}
 	s.current.Store(initial)
 	go s.run(ctx, log, report)
 	return s
@@ -50,24 +50,26 @@ func (s *Source) Catalog() *catalog.Catalog { return s.current.Load() }
 // RequestRefresh says that the catalog may be stale. It never waits.
 func (s *Source) RequestRefresh() {
 	select {
-	case s.nudges <- struct{}{}:
+	case s.refreshRequests <- struct{}{}:
 	default:
 	}
 }
 
 func (s *Source) run(ctx context.Context, log *slog.Logger, report func(*catalog.Catalog, error)) {
-	due, rested := time.NewTimer(0), time.NewTimer(0)
-	var nudges chan struct{} // nil while resting
-	for retry := firstRetry; ; {
+	due := time.NewTimer(0)
+	gapOver := time.NewTimer(0)
+	var refreshRequests chan struct{} // It is nil until the gap is over, so requests wait.
+	retry := minRetryDelay
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-rested.C:
-			nudges = s.nudges
+		case <-gapOver.C:
+			refreshRequests = s.refreshRequests
 			continue
-		case <-nudges:
-			nudges = nil
-			rested.Reset(nudgeGap)
+		case <-refreshRequests:
+			refreshRequests = nil
+			gapOver.Reset(minRequestGap)
 		case <-due.C:
 		}
 		tools, err := s.Endpoint.Fetch(ctx, log)
@@ -77,12 +79,14 @@ func (s *Source) run(ctx context.Context, log *slog.Logger, report func(*catalog
 		wait := s.Endpoint.Refresh
 		if err == nil {
 			s.current.Store(tools)
-			retry = firstRetry
+			retry = minRetryDelay
 		} else {
 			log.Error("cannot fetch the tool catalog", "error", err)
-			wait, retry = min(wait, retry), min(2*retry, lastRetry)
+			wait = min(wait, retry)
+			retry = min(2*retry, maxRetryDelay)
 		}
-		if s.reporting.Lock(); ctx.Err() == nil {
+		s.reporting.Lock()
+		if ctx.Err() == nil {
 			report(tools, err)
 		}
 		s.reporting.Unlock()

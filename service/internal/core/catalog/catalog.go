@@ -53,8 +53,8 @@ func New(tools []Tool) (*Catalog, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.known)) {
-		merged := header.AsCGI(name)
-		c.spellings[merged] = append(c.spellings[merged], name)
+		cgiName := header.AsCGI(name)
+		c.spellings[cgiName] = append(c.spellings[cgiName], name)
 	}
 	return c, nil
 }
@@ -95,13 +95,13 @@ func (c *Catalog) OtherSpelling(name string) string {
 	}
 	// The buffer stays on the stack; only a name longer than any in real use outgrows it.
 	var buffer [256]byte
-	merged := append(buffer[:0], name...)
-	for i, character := range merged {
+	cgiName := append(buffer[:0], name...)
+	for i, character := range cgiName {
 		if character == '_' {
-			merged[i] = '-'
+			cgiName[i] = '-'
 		}
 	}
-	for _, spelling := range c.spellings[string(merged)] {
+	for _, spelling := range c.spellings[string(cgiName)] {
 		if spelling != name {
 			return spelling
 		}

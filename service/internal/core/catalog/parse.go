@@ -11,9 +11,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// halfEmoji accepts the unpaired surrogate that JavaScript leaves in a
+// allowLoneSurrogates accepts the unpaired surrogate that JavaScript leaves in a
 // description that it has cut short.
-var halfEmoji = jsontext.AllowInvalidUTF8(true)
+var allowLoneSurrogates = jsontext.AllowInvalidUTF8(true)
 
 var errNoTools = errors.New(`there is no "tools" array: give a tools/list response, its result, or the array of tools`)
 
@@ -25,7 +25,7 @@ func Parse(data []byte) (*Catalog, error) {
 		return nil, fmt.Errorf("decoding the text: %w", err)
 	}
 	var answer jsontext.Value
-	if err := json.Unmarshal(text, &answer, halfEmoji); err != nil {
+	if err := json.Unmarshal(text, &answer, allowLoneSurrogates); err != nil {
 		return nil, withLine(text, err)
 	}
 	list, err := findList(answer)
@@ -33,7 +33,7 @@ func Parse(data []byte) (*Catalog, error) {
 		return nil, err
 	}
 	var entries []jsontext.Value
-	if list.Kind() != '[' || json.Unmarshal(list, &entries, halfEmoji) != nil {
+	if list.Kind() != '[' || json.Unmarshal(list, &entries, allowLoneSurrogates) != nil {
 		return nil, errNoTools
 	}
 	tools := make([]Tool, len(entries))
@@ -43,14 +43,15 @@ func Parse(data []byte) (*Catalog, error) {
 		if json.Unmarshal(fields["name"], &name) != nil || name == "" {
 			return nil, fmt.Errorf(`tool number %d has no "name" string`, i+1)
 		}
-		if tools[i], err = ParseTool(name, fields["inputSchema"]); err != nil {
+		tools[i], err = ParseTool(name, fields["inputSchema"])
+		if err != nil {
 			return nil, err
 		}
 	}
 	return New(tools)
 }
 
-// findList returns what stands in the place of the array of tools.
+// findList returns the value that should be the array of tools. The caller checks its type.
 func findList(answer jsontext.Value) (jsontext.Value, error) {
 	if answer.Kind() == '[' {
 		return answer, nil
@@ -58,7 +59,7 @@ func findList(answer jsontext.Value) (jsontext.Value, error) {
 	fields := members(answer)
 	if failure := fields["error"]; len(failure) > 0 && failure.Kind() != 'n' {
 		var message string
-		if json.Unmarshal(members(failure)["message"], &message, halfEmoji) != nil {
+		if json.Unmarshal(members(failure)["message"], &message, allowLoneSurrogates) != nil {
 			message = string(failure)
 		}
 		return nil, fmt.Errorf("this is an error response, not a list of tools: %q", message)
@@ -76,7 +77,7 @@ func findList(answer jsontext.Value) (jsontext.Value, error) {
 // members returns the members of an object, or nil for any other value.
 func members(value jsontext.Value) map[string]jsontext.Value {
 	var fields map[string]jsontext.Value
-	if json.Unmarshal(value, &fields, halfEmoji) != nil {
+	if json.Unmarshal(value, &fields, allowLoneSurrogates) != nil {
 		return nil
 	}
 	return fields

@@ -35,43 +35,43 @@ func ParseTool(name string, inputSchema []byte) (Tool, error) {
 		return Tool{}, fmt.Errorf("tool %q has no inputSchema", name)
 	}
 	var schema any
-	if err := json.Unmarshal(inputSchema, &schema, halfEmoji); err != nil {
+	if err := json.Unmarshal(inputSchema, &schema, allowLoneSurrogates); err != nil {
 		return Tool{}, fmt.Errorf("tool %q: inputSchema: %w", name, err)
 	}
 	if _, isObject := schema.(map[string]any); !isObject {
 		return Tool{}, fmt.Errorf("tool %q: inputSchema is not an object", name)
 	}
 	var walker schemaWalker
-	if err := walker.walk(schema, place{}); err != nil {
+	if err := walker.walk(schema, schemaPosition{}); err != nil {
 		return Tool{}, fmt.Errorf("tool %q: %w", name, err)
 	}
 	return Tool{Name: name, Bindings: sortedCopy(walker.bindings)}, nil
 }
 
-// place is a position in a schema. The zero value is the root.
-type place struct {
+// schemaPosition is a position in a schema. The zero value is the root.
+type schemaPosition struct {
 	// steps leads here from the root, less the word "properties".
 	steps []string
-	// detour is the first keyword on the way that is not "properties", if any.
-	detour string
+	// otherKeyword is the first keyword on the way that is not "properties", if any.
+	otherKeyword string
 }
 
-func (p place) below(keyword string, names ...string) place {
+func (p schemaPosition) below(keyword string, names ...string) schemaPosition {
 	steps := slices.Clone(p.steps)
 	if keyword != "properties" {
 		steps = append(steps, keyword)
-		if p.detour == "" {
-			p.detour = keyword
+		if p.otherKeyword == "" {
+			p.otherKeyword = keyword
 		}
 	}
-	return place{steps: append(steps, names...), detour: p.detour}
+	return schemaPosition{steps: append(steps, names...), otherKeyword: p.otherKeyword}
 }
 
 type schemaWalker struct {
 	bindings []Binding
 }
 
-func (w *schemaWalker) walk(node any, at place) error {
+func (w *schemaWalker) walk(node any, at schemaPosition) error {
 	schema, _ := node.(map[string]any)
 	if _, annotated := schema[annotation]; annotated {
 		if len(at.steps) == 0 {
@@ -98,7 +98,7 @@ func (w *schemaWalker) walk(node any, at place) error {
 }
 
 // walkKeyword visits a keyword's value, which is one schema or a list of them.
-func (w *schemaWalker) walkKeyword(keyword string, value any, at place) error {
+func (w *schemaWalker) walkKeyword(keyword string, value any, at schemaPosition) error {
 	switch value := value.(type) {
 	case map[string]any:
 		return w.walk(value, at.below(keyword))
@@ -112,11 +112,11 @@ func (w *schemaWalker) walkKeyword(keyword string, value any, at place) error {
 	return nil
 }
 
-func (w *schemaWalker) bind(schema map[string]any, at place) error {
+func (w *schemaWalker) bind(schema map[string]any, at schemaPosition) error {
 	spelling, isString := schema[annotation].(string)
 	switch {
-	case at.detour != "":
-		return fmt.Errorf("x-mcp-header is under %q, but must be reached through \"properties\" alone", at.detour)
+	case at.otherKeyword != "":
+		return fmt.Errorf("x-mcp-header is under %q, but must be reached through \"properties\" alone", at.otherKeyword)
 	case !isString:
 		return errors.New("x-mcp-header is not a string")
 	case spelling == "":
@@ -142,14 +142,14 @@ func (w *schemaWalker) bind(schema map[string]any, at place) error {
 }
 
 func checkType(schema map[string]any) error {
-	const need = "x-mcp-header needs the type string, integer or boolean"
+	const requirement = "x-mcp-header needs the type string, integer or boolean"
 	types := slices.DeleteFunc(declaredTypes(schema), func(name string) bool { return name == "null" })
 	if len(types) == 0 {
-		return errors.New(need + ", and none is declared")
+		return errors.New(requirement + ", and none is declared")
 	}
 	for _, name := range types {
 		if name != "string" && name != "integer" && name != "boolean" {
-			return fmt.Errorf("%s, not %q", need, name)
+			return fmt.Errorf("%s, not %q", requirement, name)
 		}
 	}
 	return nil

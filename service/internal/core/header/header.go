@@ -28,8 +28,8 @@ type Field struct {
 
 // Reuse empties a list for reuse, unless it has grown past what a request ordinarily has.
 func Reuse(fields []Field) []Field {
-	const ordinary = 128
-	if cap(fields) > ordinary {
+	const maxKeptFields = 128
+	if cap(fields) > maxKeptFields {
 		return nil
 	}
 	clear(fields[:cap(fields)])

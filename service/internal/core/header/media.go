@@ -39,39 +39,41 @@ func Elements(fields []Field, name string) iter.Seq[string] {
 }
 
 // MediaType returns the one media type that Content-Type gives, in lower case, or ""
-// if it gives none or several. foreign is true if any reader could find a charset
+// if it gives none or several. notUTF8 is true if any reader could find a charset
 // other than UTF-8 in it.
-func MediaType(fields []Field) (mediaType string, foreign bool) {
+func MediaType(fields []Field) (mediaType string, notUTF8 bool) {
 	for element := range Elements(fields, ContentType) {
 		next := element
 		if element != JSON && element != EventStream {
 			next, _, _ = mime.ParseMediaType(withoutLongParameters(element))
-			foreign = foreign || namesForeignCharset(element)
+			notUTF8 = notUTF8 || namesOtherCharset(element)
 		}
 		if next == "" || mediaType != "" && next != mediaType {
-			return "", foreign
+			return "", notUTF8
 		}
 		mediaType = next
 	}
-	return mediaType, foreign
+	return mediaType, notUTF8
 }
 
-// withoutLongParameters spares the parser a map of them that would outweigh the header.
+// withoutLongParameters drops the parameters of a very long value. The parser would
+// put them in a map that takes more memory than the header itself.
 func withoutLongParameters(contentType string) string {
-	const longest = 8 << 10
-	if len(contentType) > longest {
+	const maxBytes = 8 << 10
+	if len(contentType) > maxBytes {
 		contentType, _, _ = strings.Cut(contentType, ";")
 	}
 	return contentType
 }
 
-// namesForeignCharset looks at every mention of a charset, even one inside another
+// namesOtherCharset looks at every mention of a charset, even one inside another
 // parameter's quotes: many servers find the charset with a pattern, not a parser.
-func namesForeignCharset(contentType string) bool {
+func namesOtherCharset(contentType string) bool {
 	for _, mention := range strings.Split(Lower(contentType), "charset")[1:] {
 		value, _, _ := strings.Cut(mention, ";")
 		value, assigned := strings.CutPrefix(Trim(value), "=")
-		if value = strings.Trim(Trim(value), `"`); !assigned || value != "utf-8" && value != "utf8" {
+		value = strings.Trim(Trim(value), `"`)
+		if !assigned || value != "utf-8" && value != "utf8" {
 			return true
 		}
 	}
@@ -81,11 +83,13 @@ func namesForeignCharset(contentType string) bool {
 // Codings returns the content codings that were applied, in order and in lower case.
 // It stops after a few: even two are refused, and a long list would outweigh its header.
 func Codings(fields []Field) []string {
-	const most = 4
+	const maxCodings = 4
 	var codings []string
 	for coding := range Elements(fields, ContentEncoding) {
-		if coding = Lower(coding); coding != "" && coding != "identity" {
-			if codings = append(codings, coding); len(codings) == most {
+		coding = Lower(coding)
+		if coding != "" && coding != "identity" {
+			codings = append(codings, coding)
+			if len(codings) == maxCodings {
 				break
 			}
 		}

@@ -7,17 +7,17 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 )
 
-// object is arguments, or an object reached from it through objects alone. Which
+// argumentObject is params.arguments, or an object reached from it through objects alone. Which
 // of their members are mirrored depends on the tool's name, and that may come
 // later in the body, so the scan notes where they all are.
-type object struct {
+type argumentObject struct {
 	end          int32 // after its closing brace; ascending in Scanner.objects
 	first, count int32 // in Scanner.members
 }
 
 func (s *Scanner) indexObject(names []name, end int) {
 	if len(names) > 0 {
-		s.objects = append(s.objects, object{int32(end + 1), int32(len(s.members)), int32(len(names))})
+		s.objects = append(s.objects, argumentObject{int32(end + 1), int32(len(s.members)), int32(len(names))})
 		s.members = append(s.members, names...)
 	}
 }
@@ -27,7 +27,7 @@ func (s *Scanner) indexObject(names []name, end int) {
 func (m *Message) Argument(path []string) (Value, *finding.Finding) {
 	s, at := m.scanner, m.fields[FieldArguments]
 	for depth, want := range path {
-		index, found := slices.BinarySearchFunc(s.objects, at.end, func(o object, end int32) int { return cmp.Compare(o.end, end) })
+		index, found := slices.BinarySearchFunc(s.objects, at.end, func(o argumentObject, end int32) int { return cmp.Compare(o.end, end) })
 		if !found {
 			return "", nil
 		}

@@ -7,7 +7,8 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 )
 
-// Kind is a message's part in a call. Its numbers are those of the contract's MessageKind.
+// Kind says whether a message is a request, a notification or a response.
+// Its numbers are those of the contract's MessageKind.
 type Kind int32
 
 // The kinds.
@@ -47,9 +48,9 @@ func (s *Scanner) Envelopes(list []Envelope, idLimit int) (envelopes []Envelope,
 		return list, finding.New(finding.InvalidMessage, "The batch is empty."), nil
 	}
 	list = slices.Grow(list, len(s.Messages))
-	var requested map[string]bool
+	var requestIDs map[string]bool
 	if len(s.Messages) > 1 {
-		requested = make(map[string]bool, len(s.Messages))
+		requestIDs = make(map[string]bool, len(s.Messages))
 	}
 	for i := range s.Messages {
 		m := &s.Messages[i]
@@ -59,11 +60,11 @@ func (s *Scanner) Envelopes(list []Envelope, idLimit int) (envelopes []Envelope,
 			return list, fault, nil
 		case fault != nil:
 			overLimit = fault
-		case requested != nil && envelope.Kind == Request:
-			if requested[envelope.ID] {
+		case requestIDs != nil && envelope.Kind == Request:
+			if requestIDs[envelope.ID] {
 				return list, m.invalid(FieldID, "Two requests in the batch have the same id."), nil
 			}
-			requested[envelope.ID] = true
+			requestIDs[envelope.ID] = true
 		}
 		list = append(list, envelope)
 	}
@@ -77,20 +78,21 @@ func (m *Message) envelope(idLimit int) (Envelope, *finding.Finding) {
 	if version, _ := m.Get(FieldJSONRPC).Text(); version != "2.0" {
 		return Envelope{}, m.invalid(FieldJSONRPC, `The member "jsonrpc" must be the string "2.0".`)
 	}
-	read := m.callEnvelope
+	read := m.methodEnvelope
 	if m.Get(FieldMethod) == "" {
 		read = m.responseEnvelope
 	}
 	envelope, hasID, fault := read()
 	if fault == nil && hasID {
-		if envelope.ID, fault = m.Get(FieldID).ID(idLimit); fault != nil {
+		envelope.ID, fault = m.Get(FieldID).ID(idLimit)
+		if fault != nil {
 			fault.At(m.Pointer(FieldID.Path()))
 		}
 	}
 	return envelope, fault
 }
 
-func (m *Message) callEnvelope() (envelope Envelope, hasID bool, fault *finding.Finding) {
+func (m *Message) methodEnvelope() (envelope Envelope, hasID bool, fault *finding.Finding) {
 	method, ok := m.Get(FieldMethod).Text()
 	params, hasID := m.Get(FieldParams), m.Get(FieldID) != ""
 	_, named := NameField(method)

@@ -47,8 +47,8 @@ var fieldsOf = [...][2]Field{
 	roleMeta:    {FieldVersion, fieldCount},
 }
 
-// Message is what the scanner picked out of one message. It may be no message at
-// all: Envelope says.
+// Message is what the scanner picked out of one JSON value. Scanner.Envelopes checks
+// that the value is a JSON-RPC message.
 type Message struct {
 	scanner *Scanner // nil when the value is not an object
 	index   int32
@@ -68,12 +68,14 @@ func (s *Scanner) beginMember(object *container, name string, start int) {
 		want, anchor := fieldNames[field], fieldAnchors[field]
 		switch {
 		case len(name) < len(want) || name[anchor]|0x20 != want[anchor]|0x20:
+			// The name is neither this field nor a look-alike of it.
 		case name == want:
 			if m.fields[field].end != 0 {
 				m.idRepeated = m.idRepeated || field == FieldID
 				s.noteRepeat(name)
 			}
-			object.field, m.fields[field].start = field, int32(start)
+			object.field = field
+			m.fields[field].start = int32(start)
 		case LooksLike(name, want):
 			if m.lookAlikes == nil {
 				m.lookAlikes = new([fieldCount]string)

@@ -17,7 +17,9 @@ func (v Value) ID(limit int) (string, *finding.Finding) {
 		if !ok {
 			return "", finding.New(finding.InvalidMessage, "The id holds an unpaired surrogate escape.")
 		}
-		if id, size = string(v), len(text); size+len(`""`) != len(v) {
+		id, size = string(v), len(text)
+		hasEscapes := size+len(`""`) != len(v)
+		if hasEscapes {
 			quoted, _ := jsontext.AppendQuote(nil, text) // text is valid UTF-8
 			id = string(quoted)
 		}

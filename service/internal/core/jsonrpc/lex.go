@@ -13,25 +13,26 @@ import (
 
 const everyByte = 0x0101010101010101
 
-// lanes are variables so that each is an operand in memory: a 64-bit constant
+// byteMasks repeat one byte across a word. They are variables
+// so that each is an operand in memory: a 64-bit constant
 // costs an instruction and a register at every use.
-var lanes = struct{ ones, twos, pastSpace, backslash, high uint64 }{
+var byteMasks = struct{ ones, twos, pastSpace, backslash, high uint64 }{
 	everyByte, everyByte * 0x02, everyByte * 0x21, everyByte * '\\', everyByte * 0x80,
 }
 
-// stops sets the high bit of the first byte of word that ends a run of plain
+// stopMask sets the high bit of the first byte of word that ends a run of plain
 // string content: a quote, a backslash, a control byte or a byte of a multi-byte
 // character. Bits above the first are noise.
-func stops(word uint64) uint64 {
+func stopMask(word uint64) uint64 {
 	// XOR with 2 moves the quote to 0x20, next to the control bytes, so one
 	// subtraction borrows for both. Every byte from 0x80 up keeps its high bit in
 	// at least one of the two terms.
-	return (((word ^ lanes.twos) - lanes.pastSpace) | ((word ^ lanes.backslash) - lanes.ones)) & lanes.high
+	return (((word ^ byteMasks.twos) - byteMasks.pastSpace) | ((word ^ byteMasks.backslash) - byteMasks.ones)) & byteMasks.high
 }
 
-// word returns the eight bytes at i, which the caller has checked are there.
-func word(data string, i int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(data)), i))[:]) // see above
+// wordAt returns the eight bytes at i, which the caller has checked are there.
+func wordAt(data string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(data)), i))[:])
 }
 
 // longRun is the length of plain content after which wider steps are likely to pay.
@@ -40,12 +41,14 @@ const longRun = 128
 // skipPlain steps over plain string content a word at a time. It leaves the last
 // few bytes of data to the caller.
 func skipPlain(data string, i int) int {
-	for long := i + longRun; i+8 <= len(data); {
-		if mask := stops(word(data, i)); mask != 0 {
+	wideStepsFrom := i + longRun
+	for i+8 <= len(data) {
+		if mask := stopMask(wordAt(data, i)); mask != 0 {
 			return i + bits.TrailingZeros64(mask)>>3
 		}
-		if i += 8; i == long {
-			for i+32 <= len(data) && stops(word(data, i))|stops(word(data, i+8))|stops(word(data, i+16))|stops(word(data, i+24)) == 0 {
+		i += 8
+		if i == wideStepsFrom {
+			for i+32 <= len(data) && stopMask(wordAt(data, i))|stopMask(wordAt(data, i+8))|stopMask(wordAt(data, i+16))|stopMask(wordAt(data, i+24)) == 0 {
 				i += 32
 			}
 		}
@@ -110,7 +113,8 @@ func skipNumber(data string, i int) int {
 		}
 	}
 	if i < len(data) && data[i]|0x20 == 'e' {
-		if i++; i < len(data) && (data[i] == '+' || data[i] == '-') {
+		i++
+		if i < len(data) && (data[i] == '+' || data[i] == '-') {
 			i++
 		}
 		return skipDigits(data, i)
@@ -160,7 +164,8 @@ func skipContainer(data string, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -34,7 +34,7 @@ func (s *Scanner) beginEscapedMember(object *container, start int) {
 	// The one possible error is an unpaired surrogate, which has become U+FFFD.
 	s.decoded, _ = jsontext.AppendUnquote(s.decoded, s.text[last.start:last.end])
 	last.to = int32(len(s.decoded))
-	object.see(^uint64(0)) // it could equal any other
+	object.addNameBits(^uint64(0)) // An escaped name could equal any other.
 	if object.role >= roleMessage {
 		s.beginMember(object, s.nameText(*last), start)
 	}
@@ -45,7 +45,8 @@ func (s *Scanner) valueOf(names []name, i, end int) span {
 	_, colon := peek(s.text, int(names[i].end))
 	_, start := peek(s.text, colon+1)
 	if i+1 < len(names) {
-		for end = int(names[i+1].start); s.text[end] != ','; {
+		end = int(names[i+1].start)
+		for s.text[end] != ',' {
 			end--
 		}
 	}

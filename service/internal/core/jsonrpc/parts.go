@@ -25,14 +25,15 @@ func (v Value) Parts() iter.Seq2[string, Value] {
 			if !yield(name, Value(text[i:end])) {
 				return
 			}
-			if c, i = peek(text, end); c == ',' {
+			c, i = peek(text, end)
+			if c == ',' {
 				c, i = peek(text, i+1)
 			}
 		}
 	}
 }
 
-// skipValue is for well-formed text, inside a container.
+// skipValue returns the end of the value at i, which must be well-formed and inside a container.
 func skipValue(text string, i int) (end int) {
 	switch text[i] {
 	case '"':

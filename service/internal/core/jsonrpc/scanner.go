@@ -57,14 +57,14 @@ type Scanner struct {
 	decoded []byte   // names that had escapes
 	table   []uint32 // for finding repeats in large objects
 	// objects and members index arguments and the objects directly under it.
-	objects []object
+	objects []argumentObject
 	members []name
 }
 
 // Scan reads data, which must be at most MaxSize bytes. It returns nil if data is
 // one JSON value within the limits in which no object repeats a name.
 func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
-	s.begin()
+	s.clearLastScan()
 	s.options = options
 	s.text = unsafe.String(unsafe.SliceData(data), len(data)) // read-only view; see Scanner
 	if first, _ := peek(s.text, 0); first == '[' {
@@ -88,32 +88,40 @@ func (s *Scanner) Scan(data []byte, options Options) *finding.Finding {
 // keep bytes. Call it before the scanner is pooled or left idle.
 func (s *Scanner) Reset(keep int) {
 	perName, perMessage := int(unsafe.Sizeof(name{})), int(unsafe.Sizeof(Message{}))
-	if perName*(cap(s.names)+cap(s.members)+cap(s.objects)+2*cap(s.open))+cap(s.decoded)+perMessage*cap(s.Messages) > keep {
+	indexBytes := perName * (cap(s.names) + cap(s.members) + cap(s.objects) + 2*cap(s.open))
+	heldBytes := indexBytes + cap(s.decoded) + perMessage*cap(s.Messages)
+	if heldBytes > keep {
 		*s = Scanner{}
 	}
 	clear(s.Messages)
 	s.text = ""
-	s.begin()
+	s.clearLastScan()
 }
 
-func (s *Scanner) begin() {
-	s.Messages, s.Batch, s.overLimit, s.repeat = s.Messages[:0], false, nil, nil
-	s.open, s.names, s.decoded = s.open[:0], s.names[:0], s.decoded[:0]
-	s.objects, s.members = s.objects[:0], s.members[:0]
+func (s *Scanner) clearLastScan() {
+	s.Messages = s.Messages[:0]
+	s.Batch = false
+	s.overLimit = nil
+	s.repeat = nil
+	s.open = s.open[:0]
+	s.names = s.names[:0]
+	s.decoded = s.decoded[:0]
+	s.objects = s.objects[:0]
+	s.members = s.members[:0]
 }
 
 func (s *Scanner) beginMessage() {
 	if len(s.Messages) == cap(s.Messages) {
-		s.Messages = doubled(s.Messages)
+		s.Messages = withDoubleCapacity(s.Messages)
 	}
 	s.Messages = append(s.Messages, Message{})
 	s.message = &s.Messages[len(s.Messages)-1]
 	s.message.index = int32(len(s.Messages) - 1)
 }
 
-// doubled makes room. Left to append, a long list grows by a quarter at a time, and
-// is copied five times over.
-func doubled[T any](list []T) []T { return append(make([]T, 0, 2*len(list)+1), list...) }
+// withDoubleCapacity copies list into twice the room. Left to append, a long list grows
+// by a quarter at a time, and is copied five times over.
+func withDoubleCapacity[T any](list []T) []T { return append(make([]T, 0, 2*len(list)+1), list...) }
 
 // growNames makes room for one more name, or reports that the index is at its limit.
 func (s *Scanner) growNames() bool {
@@ -123,7 +131,7 @@ func (s *Scanner) growNames() bool {
 			"The envelope has %d or more members, over the limit of %d.", limit+1, limit))
 		return false
 	}
-	s.names = doubled(s.names)
+	s.names = withDoubleCapacity(s.names)
 	s.names = s.names[:len(s.names):min(cap(s.names), limit)]
 	return true
 }

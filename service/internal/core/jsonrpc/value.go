@@ -62,7 +62,8 @@ func (v Value) Integer(limit int) (decimal string, length int) {
 	if digits == "" {
 		return "0", 1
 	}
-	switch length = len(sign) + len(digits) + zeros; {
+	length = len(sign) + len(digits) + zeros
+	switch {
 	case zeros < 0:
 		return "", 0
 	case length > limit:

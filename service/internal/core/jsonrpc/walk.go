@@ -4,10 +4,10 @@ import "math/bits"
 
 // container is an object or array that is still open.
 type container struct {
-	// seen has a bit for the length and last byte of each name so far. Only when
-	// two names share one can the object repeat a name, and it is then suspect.
-	seen    uint64
-	suspect bool
+	// nameBits has a bit for the length and last byte of each name so far. The object
+	// can repeat a name only if two names share a bit, which sets mayRepeat.
+	nameBits  uint64
+	mayRepeat bool
 
 	start     int32 // offset of its bracket
 	firstName int32 // its first entry in Scanner.names
@@ -17,11 +17,11 @@ type container struct {
 	closer    byte // zero for the input itself
 }
 
-func (c *container) see(bits uint64) {
-	if c.seen&bits != 0 {
-		c.suspect = true
+func (c *container) addNameBits(bits uint64) {
+	if c.nameBits&bits != 0 {
+		c.mayRepeat = true
 	}
-	c.seen |= bits
+	c.nameBits |= bits
 }
 
 // role says what is read from a container.
@@ -29,11 +29,11 @@ type role uint8
 
 const (
 	roleOpaque role = iota // need only be well-formed
-	rolePlain              // may not repeat a name; so for all that follow
+	rolePlain              // this and every later role may not repeat a name
 	roleInput
 	roleBatch
 	roleArguments
-	roleMessage // has fields; so for all that follow
+	roleMessage // this and every later role has fields
 	roleParams
 	roleMeta
 )
@@ -51,8 +51,9 @@ value:
 	case '"':
 		i++
 		for last := min(i+longRun, len(data)-8); i <= last; i += 8 {
-			if mask := stops(word(data, i)); mask != 0 {
-				if i += bits.TrailingZeros64(mask) >> 3; data[i] == '"' {
+			if mask := stopMask(wordAt(data, i)); mask != 0 {
+				i += bits.TrailingZeros64(mask) >> 3
+				if data[i] == '"' {
 					i++
 					goto afterValue
 				}
@@ -75,8 +76,12 @@ value:
 			role = s.roleUnder(top, c)
 		}
 		top = s.push()
-		top.start, top.firstName, top.role, top.closer = int32(i), int32(len(s.names)), role, closer
-		if c, i = peek(data, i+1); c == top.closer {
+		top.start = int32(i)
+		top.firstName = int32(len(s.names))
+		top.role = role
+		top.closer = closer
+		c, i = peek(data, i+1)
+		if c == top.closer {
 			goto closing
 		}
 		goto entry
@@ -97,7 +102,8 @@ afterValue:
 	if top.role >= roleMessage {
 		s.message.fields[top.field].end = int32(i)
 	}
-	switch c, i = peek(data, i); {
+	c, i = peek(data, i)
+	switch {
 	case c == ',' && top.closer != 0:
 		c, i = peek(data, i+1)
 		goto entry
@@ -110,7 +116,7 @@ afterValue:
 	}
 
 closing:
-	if top.suspect {
+	if top.mayRepeat {
 		s.checkRepeats(top)
 	}
 	switch top.role {
@@ -119,14 +125,16 @@ closing:
 	case roleMessage:
 		s.message.scanner, s.message.whole = s, span{top.start, int32(i + 1)}
 	}
-	s.names, s.open = s.names[:top.firstName], s.open[:len(s.open)-1]
+	s.names = s.names[:top.firstName]
+	s.open = s.open[:len(s.open)-1]
 	top = &s.open[len(s.open)-1]
 	i++
 	goto afterValue
 
 entry:
 	if top.closer == ']' {
-		if top.count++; top.role == roleBatch {
+		top.count++
+		if top.role == roleBatch {
 			s.beginBatchMember(top)
 		}
 		goto value
@@ -138,7 +146,8 @@ entry:
 	if top.role >= roleMessage && len(data)-i >= guessWidth {
 		var field Field
 		var length int
-		switch next := data[i:]; top.role {
+		next := data[i:]
+		switch top.role {
 		case roleMessage:
 			field, length = guessInMessage(next)
 		case roleParams:
@@ -155,26 +164,30 @@ entry:
 		}
 	}
 	for i++; i <= len(data)-8; i += 8 {
-		if mask := stops(word(data, i)); mask != 0 {
-			if i += bits.TrailingZeros64(mask) >> 3; data[i] == '"' {
+		if mask := stopMask(wordAt(data, i)); mask != 0 {
+			i += bits.TrailingZeros64(mask) >> 3
+			if data[i] == '"' {
 				i++
 				goto afterName
 			}
 			break
 		}
 	}
-	if i, escaped = skipString(data, i); i < 0 {
+	i, escaped = skipString(data, i)
+	if i < 0 {
 		return i
 	}
 
 afterName:
 	end := i
 	if uint(i) >= uint(len(data)) || data[i] != ':' {
-		if c, i = peek(data, i); c != ':' {
+		c, i = peek(data, i)
+		if c != ':' {
 			return ^i
 		}
 	}
-	if c, i = peek(data, i+1); top.role == roleOpaque {
+	c, i = peek(data, i+1)
+	if top.role == roleOpaque {
 		goto value
 	}
 	if len(s.names) == cap(s.names) && !s.growNames() {
@@ -185,7 +198,7 @@ afterName:
 		s.beginEscapedMember(top, i)
 		goto value
 	}
-	top.see(1 << ((uint(end-start)*9 + uint(data[end-2])) % 64))
+	top.addNameBits(1 << ((uint(end-start)*9 + uint(data[end-2])) % 64))
 	if top.role >= roleMessage {
 		s.beginMember(top, data[start+1:end-1], i)
 	}

@@ -42,19 +42,19 @@ func (o *outcome) object() map[string]any {
 	}
 	return map[string]any{
 		"line": o.line, "valid": o.summary.GetValid(), "delivered": o.summary.GetDelivered(), "failed": o.summary.GetFailed(),
-		"head": embedded{o.head}, "body": string(o.body), "violations": embedAll(o.violations), "notes": embedAll(o.notes),
+		"head": protoJSON{o.head}, "body": string(o.body), "violations": findingsAsJSON(o.violations), "notes": findingsAsJSON(o.notes),
 	}
 }
 
-// embedded is a message in protobuf's JSON form, inside ordinary JSON.
-type embedded struct{ message proto.Message }
+// protoJSON is a message in protobuf's JSON form, inside ordinary JSON.
+type protoJSON struct{ message proto.Message }
 
-func (e embedded) MarshalJSON() ([]byte, error) { return protojson.Marshal(e.message) }
+func (e protoJSON) MarshalJSON() ([]byte, error) { return protojson.Marshal(e.message) }
 
-func embedAll(findings []*pb.Finding) []embedded {
-	all := make([]embedded, len(findings))
+func findingsAsJSON(findings []*pb.Finding) []protoJSON {
+	all := make([]protoJSON, len(findings))
 	for i, finding := range findings {
-		all[i] = embedded{finding}
+		all[i] = protoJSON{finding}
 	}
 	return all
 }

@@ -28,11 +28,11 @@ func (r report) writeText(out io.Writer) error {
 	if mismatch := r.answer.GetMismatch(); mismatch != nil {
 		text.line("%s: REFUSED %s (HTTP %d)", place, reason(mismatch.GetFinding()), mismatch.GetReply().GetStatus())
 		text.line("  %s", Printable(mismatch.GetFinding().GetMessage()))
-		text.sides(mismatch.GetFinding())
+		text.headerAndBody(mismatch.GetFinding())
 		text.line("  reply: %s", escapeUnprintable(strings.TrimSpace(string(mismatch.GetReply().GetBody()))))
 	} else if shadowed := r.answer.GetVerdict().GetShadowed(); shadowed != nil {
 		text.line("%s: PASS in shadow mode, would be REFUSED %s", place, reason(shadowed))
-		text.sides(shadowed)
+		text.headerAndBody(shadowed)
 	} else {
 		text.line("%s: PASS", place)
 		text.verdict(r.answer.GetVerdict())
@@ -82,8 +82,8 @@ func (p *page) response(place string, o *outcome) {
 	}
 }
 
-// sides puts the header's values beside the body's value.
-func (p *page) sides(finding *pb.Finding) {
+// headerAndBody puts the header's values beside the body's value.
+func (p *page) headerAndBody(finding *pb.Finding) {
 	var left, right []string
 	if name := finding.GetHeader(); name != "" {
 		left = []string{"header " + Printable(name)}

@@ -36,22 +36,22 @@ func (l line) beginsResponse() bool { return l.startsWith("HTTP/") }
 // request or status line, less any indentation that a bug report gave the whole of it.
 func sections(text string) [][]line {
 	var (
-		all    [][]line
-		inside bool
-		indent string
+		all       [][]line
+		inSection bool
+		indent    string
 	)
 	for i, raw := range strings.Split(text, "\n") {
 		current := line{number: i + 1, text: strings.TrimRight(raw, "\r")}
 		if current.startsWith("###", "```") {
-			inside = false
+			inSection = false
 			continue
 		}
-		if !inside || current.beginsResponse() {
+		if !inSection || current.beginsResponse() {
 			// An editor's .http file defines variables as "@host = …".
 			if current.blank() || current.comment() || current.startsWith("@") {
 				continue
 			}
-			inside = true
+			inSection = true
 			indent = strings.TrimSuffix(current.text, strings.TrimLeft(current.text, " \t"))
 			all = append(all, nil)
 		}

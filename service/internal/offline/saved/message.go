@@ -13,16 +13,16 @@ var (
 	nextRequest = regexp.MustCompile(`^(?:POST|GET|DELETE|OPTIONS|HEAD|PUT|PATCH) `)
 	chunkSize   = regexp.MustCompile(`^[0-9A-Fa-f]+$`)
 
-	// How a body may begin, and a header does not.
-	requestOpeners  = []string{"{", "["}
-	responseOpeners = []string{"{", "[", "data:", "event:", "id:", "retry:", ": "}
+	// A body may begin with one of these prefixes, and a header may not.
+	requestBodyPrefixes  = []string{"{", "["}
+	responseBodyPrefixes = []string{"{", "[", "data:", "event:", "id:", "retry:", ": "}
 )
 
 // parseHeaders reads the lines after a start line, and returns those left for the body.
-// The blank line before a body is easily lost, so one of openers ends the headers too.
-func parseHeaders(lines []line, openers []string) (headers []header.Field, rest []line, err error) {
+// The blank line before a body is easily lost, so one of bodyPrefixes ends the headers too.
+func parseHeaders(lines []line, bodyPrefixes []string) (headers []header.Field, rest []line, err error) {
 	for i, current := range lines {
-		if current.blank() || current.startsWith(openers...) {
+		if current.blank() || current.startsWith(bodyPrefixes...) {
 			return headers, lines[i:], nil
 		}
 		if current.comment() {
@@ -41,7 +41,7 @@ func parseHeaders(lines []line, openers []string) (headers []header.Field, rest 
 }
 
 // bodyLines returns the lines of a body, less the blank lines and comments around it.
-// It catches faults of the file, which would else be blamed on the traffic.
+// It catches faults of the file, which would otherwise be blamed on the traffic.
 func bodyLines(lines []line) ([]line, error) {
 	for len(lines) > 0 && (lines[0].blank() || lines[0].comment()) {
 		lines = lines[1:]
@@ -64,8 +64,8 @@ func bodyLines(lines []line) ([]line, error) {
 }
 
 // checkNoStrayHeader refuses a body that begins with a header.
-func checkNoStrayHeader(body []line, openers []string) error {
-	if len(body) == 0 || body[0].startsWith(openers...) {
+func checkNoStrayHeader(body []line, bodyPrefixes []string) error {
+	if len(body) == 0 || body[0].startsWith(bodyPrefixes...) {
 		return nil
 	}
 	if name, _, found := strings.Cut(body[0].text, ":"); found && httpguts.ValidHeaderFieldName(name) {
@@ -74,8 +74,9 @@ func checkNoStrayHeader(body []line, openers []string) error {
 	return nil
 }
 
-// join empties a line of white space, which an editor leaves where a blank line ends an event.
-func join(lines []line) []byte {
+// joinLines joins lines with LF. It empties a line that is only white space, which an
+// editor may leave where a blank line should end an event.
+func joinLines(lines []line) []byte {
 	var text []byte
 	for i, current := range lines {
 		if i > 0 {

@@ -48,7 +48,7 @@ func attachResponse(requests []Request, section []line) error {
 // skipInterim passes over the headers of a 1xx response. It has no body, so any more
 // is a message that would go unjudged.
 func skipInterim(lines []line) error {
-	_, rest, err := parseHeaders(lines, responseOpeners)
+	_, rest, err := parseHeaders(lines, responseBodyPrefixes)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func skipInterim(lines []line) error {
 }
 
 func (r *Response) read(lines []line) error {
-	headers, rest, err := parseHeaders(lines, responseOpeners)
+	headers, rest, err := parseHeaders(lines, responseBodyPrefixes)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,8 @@ func (r *Response) read(lines []line) error {
 	if err != nil {
 		return err
 	}
-	if r.Body = join(body); len(header.Codings(headers)) > 0 && !utf8.Valid(r.Body) {
+	r.Body = joinLines(body)
+	if len(header.Codings(headers)) > 0 && !utf8.Valid(r.Body) {
 		return body[0].fail("the body is still compressed; save it decoded, as curl --compressed does")
 	}
 	r.Headers = slices.DeleteFunc(headers, func(field header.Field) bool { return header.Is(field.Name, header.ContentEncoding) })
@@ -81,5 +82,5 @@ func (r *Response) read(lines []line) error {
 	if mediaType != "" && mediaType != header.JSON && mediaType != header.EventStream {
 		return nil
 	}
-	return checkNoStrayHeader(body, responseOpeners)
+	return checkNoStrayHeader(body, responseBodyPrefixes)
 }

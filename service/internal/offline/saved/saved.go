@@ -32,8 +32,8 @@ type Request struct {
 }
 
 var (
-	requestLine = regexp.MustCompile(`^([A-Za-z]+)[ \t]+(\S+)(?:[ \t]+HTTP/\d(?:\.\d)?)?[ \t]*$`)
-	origin      = regexp.MustCompile(`^(?:[A-Za-z]+://)?[^/?]*`)
+	requestLine   = regexp.MustCompile(`^([A-Za-z]+)[ \t]+(\S+)(?:[ \t]+HTTP/\d(?:\.\d)?)?[ \t]*$`)
+	schemeAndHost = regexp.MustCompile(`^(?:[A-Za-z]+://)?[^/?]*`)
 )
 
 // Read returns every request in a file, and at least one. An error begins with
@@ -71,7 +71,7 @@ func parseRequest(section []line) (Request, error) {
 	if parts == nil {
 		return Request{}, first.fail(`expected a request line such as "POST /mcp", found %.60q`, first.text)
 	}
-	headers, rest, err := parseHeaders(section[1:], requestOpeners)
+	headers, rest, err := parseHeaders(section[1:], requestBodyPrefixes)
 	if err != nil {
 		return Request{}, err
 	}
@@ -79,9 +79,9 @@ func parseRequest(section []line) (Request, error) {
 	if err != nil {
 		return Request{}, err
 	}
-	if err := checkNoStrayHeader(body, requestOpeners); err != nil {
+	if err := checkNoStrayHeader(body, requestBodyPrefixes); err != nil {
 		return Request{}, err
 	}
-	path := "/" + strings.TrimPrefix(origin.ReplaceAllString(parts[2], ""), "/")
-	return Request{Line: first.number, Method: parts[1], Path: path, Headers: headers, Body: join(body)}, nil
+	path := "/" + strings.TrimPrefix(schemeAndHost.ReplaceAllString(parts[2], ""), "/")
+	return Request{Line: first.number, Method: parts[1], Path: path, Headers: headers, Body: joinLines(body)}, nil
 }
