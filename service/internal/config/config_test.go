@@ -30,7 +30,7 @@ func settings(lines string) string {
 
 func TestEveryKey(t *testing.T) {
 	t.Setenv("MCP_TOKEN", "token")
-	profiles, err := Source{Config: "../../examples/config/every-key.yaml"}.Load(os.ReadFile)
+	profiles, err := Source{Config: "../../../examples/config/every-key.yaml"}.Load(os.ReadFile)
 	if err != nil {
 		t.Fatal(err)
 	}
