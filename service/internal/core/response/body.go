@@ -1,82 +1,66 @@
 package response
 
 import (
-	"bytes"
-	"strings"
-
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
-// bodyFramer reads a response that is one frame.
+// bodyFramer judges a response that is one frame.
 type bodyFramer struct {
+	framing.Body
 	guard *Guard
-	raw   []byte
-	// probe finds the end of the JSON if the server leaves the stream open. It runs
-	// only when the stream falls silent, from where it last stopped.
-	probe  *sniffer
-	probed int
-	// spent means that whatever else comes is dropped without a word.
-	spent bool
+	// ignoresRest means that whatever else comes is dropped with no finding.
+	ignoresRest bool
 }
 
-func (b *bodyFramer) write(data []byte) {
-	switch g := b.guard; {
-	case b.spent:
+func newBodyFramer(g *Guard) *bodyFramer {
+	return &bodyFramer{guard: g, Body: framing.Body{Memory: &g.memory, Limit: g.limits.ResponseFrame}}
+}
+
+func (b *bodyFramer) Write(data []byte) {
+	g := b.guard
+	switch {
+	case b.ignoresRest:
 	case !g.finished:
-		if fault := g.extendFrame(&b.raw, data); fault != nil {
-			g.violate(fault)
+		if fault := b.Add(data); fault != nil {
 			g.abandon(fault)
 		}
 	case isBlank(data):
 		g.release(data)
 	default:
-		b.spent = true
+		b.ignoresRest = true
 		g.violate(finding.New(finding.MalformedJSON, "The body goes on after its JSON value, which has been delivered."))
 	}
 }
 
-func (b *bodyFramer) partial() bool { return len(b.raw) > 0 }
+func (b *bodyFramer) Undecided() bool { return b.HasUnprobed() && b.guard.onInvalid != pass }
 
-func (b *bodyFramer) undecided() bool { return b.probed < len(b.raw) && b.guard.temper != lenient }
-
-func (b *bodyFramer) idle() {
-	fresh := b.raw[b.probed:]
-	if b.probe == nil {
-		b.probe, fresh = b.guard.newSniffer(func(glimpse) {}), bytes.TrimPrefix(fresh, []byte(jsonrpc.ByteOrderMark))
+func (b *bodyFramer) Idle() {
+	if b.Probe == nil {
+		b.Probe = b.guard.newSniffer(func(partialMessage) {})
 	}
-	b.probe.write(fresh)
-	if b.probed = len(b.raw); b.probe.whole() {
+	if b.Complete() {
 		b.guard.finish()
 	}
 }
 
-func (b *bodyFramer) end() { b.guard.judge(&frame{raw: &b.raw, data: b.raw}) }
+func (b *bodyFramer) End() { b.guard.judge(&frame{raw: &b.Raw, data: b.Raw}) }
 
-func (b *bodyFramer) abandon() {
-	b.spent = true
-	b.guard.discard(&b.raw)
+func (b *bodyFramer) Abandon() {
+	b.ignoresRest = true
+	b.Memory.Discard(&b.Raw)
 }
 
-// wrap answers a batch with an array.
-func (b *bodyFramer) wrap(messages []string, _ *eventFields) []byte {
-	return joinMessages(messages, b.guard.ledger.expected > 1)
-}
+func (*bodyFramer) Wrap(data []byte, _ *framing.Fields) []byte { return data }
 
-func joinMessages(messages []string, array bool) []byte {
-	if len(messages) == 1 && !array {
-		return []byte(messages[0])
-	}
-	return []byte("[" + strings.Join(messages, ",") + "]")
-}
-
-// releaseBody is the whole of the queue as one frame, since a body has room for no more.
+// releaseBody releases the whole of the queue as one frame, since a body has room for no more.
 func (g *Guard) releaseBody() {
 	var messages []string
-	intact := true
+	intact, cameAsBatch := true, false
 	for i := range g.queue.items {
 		more, same := g.resolve(&g.queue.items[i])
 		messages, intact = append(messages, more...), intact && same
+		cameAsBatch = cameAsBatch || g.queue.items[i].editedBatch
 	}
 	failures := g.failUnanswered()
 	messages = append(messages, failures...)
@@ -84,14 +68,19 @@ func (g *Guard) releaseBody() {
 	if g.ledger.expected == 1 && g.summary.Failed == 1 {
 		messages = []string{g.lastFailure}
 	}
+	// A batch is answered with an array, but an edit alone keeps the server's shape.
+	asArray := g.ledger.expected > 1
+	if g.summary.Edited > 0 && g.summary.Failed == 0 {
+		asArray = cameAsBatch
+	}
 	if (!intact || len(failures) > 0) && len(messages) > 0 {
-		g.release(g.framer.wrap(messages, nil))
+		g.release(framing.Join(messages, asArray))
 	}
 	for i := range g.queue.items {
 		if intact && len(failures) == 0 {
 			g.release(g.queue.items[i].raw)
 		}
-		g.discard(&g.queue.items[i].raw)
+		g.freeItem(&g.queue.items[i])
 	}
 	g.queue = queue{}
 }

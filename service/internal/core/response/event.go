@@ -2,127 +2,103 @@ package response
 
 import (
 	"bytes"
-	"regexp"
-	"strings"
-	"unicode"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
-// eventFields are what a client needs to resume a stream. They outlive an event
-// whose data is replaced.
-type eventFields struct {
-	id, retry string
-	// hasID is true of an empty id too, which takes back the last one.
-	hasID bool
+// eventFramer judges the frames of an event stream.
+type eventFramer struct {
+	framing.Events
+	guard *Guard
+	// sawData is true after the first event with data.
+	sawData bool
+	// unterminated means that the last bytes released ended no frame.
+	unterminated bool
 }
 
-func (f *eventFields) read(name, value []byte) (known bool) {
-	switch string(name) {
-	case "id":
-		if bytes.IndexByte(value, 0) < 0 {
-			f.id, f.hasID = string(value), true
-		}
-	case "retry":
-		if len(bytes.Trim(value, "0123456789")) == 0 {
-			f.retry = string(value)
-		}
-	default:
-		return false
-	}
-	return true
-}
-
-// event is one frame of an event stream, read as the WHATWG standard says.
-type event struct {
-	eventFields
-	name, data         []byte
-	hasData, hasFields bool
-	// disguised is true of a field that a careless reader could take for data or event.
-	disguised bool
-}
-
-func splitField(line []byte) (name, value []byte) {
-	name, value, _ = bytes.Cut(line, []byte(":"))
-	return name, bytes.TrimPrefix(value, []byte(" "))
-}
-
-func parseEvent(raw []byte) (e event) {
-	for line := range bytes.Lines(raw) {
-		name, value := splitField(bytes.TrimSuffix(bytes.TrimSuffix(line, lf), []byte("\r")))
-		e.disguised = e.disguised || string(name) != "data" && hidesLines(line)
-		switch {
-		case len(name) == 0:
-			continue
-		case string(name) == "event":
-			e.name = value
-		case string(name) == "data" && e.hasData:
-			e.data = append(append(e.data, '\n'), value...)
-		case string(name) == "data":
-			// With no room to spare, a second line is joined in a copy and not in raw.
-			e.data, e.hasData = value[:len(value):len(value)], true
-		case !e.read(name, value):
-			letters := bytes.TrimFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
-			e.disguised = e.disguised || bytes.EqualFold(letters, []byte("data")) || bytes.EqualFold(letters, []byte("event"))
-			continue
-		}
-		e.hasFields = true
-	}
+func newEventFramer(g *Guard) *eventFramer {
+	e := &eventFramer{guard: g}
+	e.Events = framing.Events{Memory: &g.memory, Receiver: e, Limit: g.limits.ResponseFrame}
 	return e
 }
 
-// falseLineEnds are what Python's str.splitlines takes for a line end besides CR and
-// LF, as older releases of its SSE library do.
-const falseLineEnds = "\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
-
-var hiddenLine = regexp.MustCompile(strings.ReplaceAll(`(?m)^#|#(?:#|data|event|\r?$)`, "#", "["+falseLineEnds+"]"))
-
-// hidesLines reports whether such a reader would find a field or a blank line in text.
-// Valid JSON can hide neither a message nor the end of one.
-func hidesLines(text []byte) bool {
-	return bytes.ContainsAny(text, falseLineEnds) && hiddenLine.Match(text)
-}
-
-func isMessageName(name []byte) bool { return len(name) == 0 || string(name) == "message" }
-
-// trimName removes what any client's language counts as white space.
-func trimName(name []byte) []byte {
-	return bytes.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || '\x1c' <= r && r <= '\x1f' })
-}
-
-// dispatch judges the frame in raw. cut says that the end of the stream ended it.
-func (e *eventFramer) dispatch(cut bool) {
-	defer e.endFrame()
-	g := e.guard
-	if !e.started && e.markMisleads() {
-		e.raw = append(e.raw[:0], e.unmarked()...)
-		e.started = true
+func (e *eventFramer) Write(data []byte) {
+	if !e.guard.finished {
+		e.Events.Write(data)
 	}
-	parsed := parseEvent(e.unmarked())
-	f := frame{raw: &e.raw, data: parsed.data, event: parsed.eventFields}
-	if parsed.hasData && !e.dispatched {
-		if e.dispatched = true; g.kind == mcp.HTTPSSE && string(parsed.name) == "endpoint" {
+}
+
+func (e *eventFramer) Event() { e.dispatch(false) }
+
+func (e *eventFramer) Skim(fault *finding.Finding, fields *framing.Fields) framing.Skimmer {
+	return e.guard.skim(fault, fields)
+}
+
+func (e *eventFramer) FrameEnded() { e.guard.endFrame() }
+
+func (e *eventFramer) End() {
+	g := e.guard
+	e.EndInput()
+	if len(e.Raw) == 0 {
+		return
+	}
+	last := framing.ParseEvent(e.Unmarked())
+	if g.onInvalid == pass || !last.HasFields {
+		e.dispatch(true)
+		e.unterminated = true
+		return
+	}
+	g.note("The last event has no blank line after it.")
+	if !e.Terminate() {
+		g.drop(&frame{raw: &e.Raw, data: last.Data, event: last.Fields}, framing.OutOfMemory())
+		return
+	}
+	e.dispatch(true)
+}
+
+func (e *eventFramer) Wrap(data []byte, fields *framing.Fields) []byte {
+	event := framing.WrapEvent(data, fields)
+	if fields == nil && e.unterminated {
+		e.unterminated = false
+		return append([]byte("\n\n"), event...)
+	}
+	return event
+}
+
+// dispatch judges the frame in Raw. cut says that the end of the stream ended it.
+func (e *eventFramer) dispatch(cut bool) {
+	g := e.guard
+	if e.markMisleads() {
+		e.RemoveMark()
+	}
+	parsed := framing.ParseEvent(e.Unmarked())
+	f := frame{raw: &e.Raw, data: parsed.Data, event: parsed.Fields}
+	if parsed.HasData && !e.sawData {
+		e.sawData = true
+		if g.kind == mcp.HTTPSSE && string(parsed.Name) == "endpoint" {
 			g.ledger.open, g.ledger.forgetful = true, true
 		}
 	}
-	switch hasFreeData := !isMessageName(parsed.name) || g.temper == tolerant; {
-	case g.temper == lenient:
+	hasFreeData := !framing.IsMessageName(parsed.Name) || g.onInvalid == passUnlessResponse
+	switch {
+	case g.onInvalid == pass:
 		g.judge(&f)
-	case parsed.disguised, hasFreeData && hidesLines(parsed.data):
+	case parsed.Disguised, hasFreeData && framing.HidesLines(parsed.Data):
 		g.drop(&f, finding.New(finding.InvalidMessage, `An event has a line that only some clients read as "data", "event" or its end.`))
-	case cut && (g.resumable() || g.kind == mcp.Resume) && g.sniff(f.data, func(glimpse) {}).depth > 0:
+	case cut && (g.resumable() || g.kind == mcp.Resume) && g.sniff(f.data, func(partialMessage) {}).depth > 0:
 		// The client will resume and get this event whole, so its request must not fail.
 		g.violate(finding.New(finding.MalformedJSON, "The stream broke off inside an event."))
-		e.raw = e.raw[:0]
-	case isMessageName(parsed.name):
+		e.Raw = e.Raw[:0]
+	case framing.IsMessageName(parsed.Name):
 		g.judge(&f)
-	case isMessageName(trimName(parsed.name)):
+	case framing.IsMessageName(framing.TrimSpace(parsed.Name)):
 		g.drop(&f, finding.New(finding.InvalidMessage,
-			"An event is named %s, which only some clients read as a message.", finding.BodyText(parsed.name)))
+			"An event is named %s, which only some clients read as a message.", finding.BodyText(parsed.Name)))
 	case g.isResponse(f.data):
 		g.drop(&f, finding.New(finding.InvalidMessage,
-			"A response came in an event named %s, which only some clients read.", finding.BodyText(parsed.name)))
+			"A response came in an event named %s, which only some clients read.", finding.BodyText(parsed.Name)))
 	default:
 		g.pass(&f)
 	}
@@ -131,23 +107,23 @@ func (e *eventFramer) dispatch(cut bool) {
 // isResponse is for data that need not be JSON-RPC at all.
 func (g *Guard) isResponse(data []byte) bool {
 	found := false
-	s := g.sniff(trimName(data), func(seen glimpse) {
-		found = found || seen.answers() && (seen.id != "" || seen.tagged && seen.outcome)
+	s := g.sniff(framing.TrimSpace(data), func(seen partialMessage) {
+		found = found || seen.answers() && (seen.id != "" || seen.hasVersion && seen.hasOutcome)
 	})
-	return found && s.whole()
+	return found && s.Whole()
 }
 
 // markMisleads reports whether a client that does not know the byte order mark, and
 // so skips the first line, would find a response where the guard finds another message.
 func (e *eventFramer) markMisleads() bool {
-	if len(e.unmarked()) == len(e.raw) {
+	if len(e.Unmarked()) == len(e.Raw) {
 		return false
 	}
-	ours, theirs := parseEvent(e.unmarked()), parseEvent(e.raw)
-	if bytes.Equal(ours.data, theirs.data) && isMessageName(ours.name) == isMessageName(theirs.name) {
+	ours, theirs := framing.ParseEvent(e.Unmarked()), framing.ParseEvent(e.Raw)
+	if bytes.Equal(ours.Data, theirs.Data) && framing.IsMessageName(ours.Name) == framing.IsMessageName(theirs.Name) {
 		return false
 	}
-	found, data := false, trimName(theirs.data)
-	e.guard.sniff(data, func(seen glimpse) { found = found || seen.id != "" && seen.answers() })
+	found, data := false, framing.TrimSpace(theirs.Data)
+	e.guard.sniff(data, func(seen partialMessage) { found = found || seen.id != "" && seen.answers() })
 	return found && (data[0] == '{' || data[0] == '[')
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
 // frame is a JSON body, an SSE event or a stdio line.
@@ -14,7 +15,7 @@ type frame struct {
 	raw *[]byte
 	// data is the JSON in it.
 	data  []byte
-	event eventFields
+	event framing.Fields
 }
 
 // member is one message of a frame that may have to be written anew.
@@ -24,13 +25,28 @@ type member struct {
 	// answers is nil unless the message is the first response for an id.
 	answers *entry
 	dropped bool
+	// edited means that text is the inspector's, and is reserved from the budget.
+	edited bool
+	// fault is why the inspector has refused the answer.
+	fault *finding.Finding
 }
+
+// failure returns why the request gets an error in the place of this answer, if it does.
+func (m member) failure() *finding.Finding {
+	if m.answers != nil && m.answers.duplicateFault != nil {
+		return m.answers.duplicateFault
+	}
+	return m.fault
+}
+
+// changed reports whether the message does not go out as it came.
+func (m member) changed() bool { return m.dropped || m.edited || m.failure() != nil }
 
 func isBlank(data []byte) bool { return len(bytes.TrimLeft(data, " \t\r\n")) == 0 }
 
 // judge takes a frame that should hold messages.
 func (g *Guard) judge(f *frame) {
-	defer g.releaseScanner()
+	defer g.resetScanner()
 	if isBlank(f.data) {
 		g.pass(f)
 	} else if fault := g.read(f.data); fault != nil {
@@ -52,7 +68,8 @@ func (g *Guard) read(data []byte) *finding.Finding {
 		}
 	}
 	var invalid, longID *finding.Finding
-	switch g.envelopes, invalid, longID = g.scanner.Envelopes(g.envelopes[:0], g.limits.ID); {
+	g.envelopes, invalid, longID = g.scanner.Envelopes(g.envelopes[:0], g.limits.ID)
+	switch {
 	case invalid != nil:
 		return invalid
 	case longID != nil:
@@ -66,8 +83,18 @@ func (g *Guard) read(data []byte) *finding.Finding {
 // maxEnvelopeMembers keeps the scanner's index, which the budget does not count, small.
 const maxEnvelopeMembers = 10_000
 
-func (g *Guard) scan(data []byte) *finding.Finding {
-	return g.scanner.Scan(data, jsonrpc.Options{MaxDepth: g.limits.Nesting, MaxBatch: g.limits.Batch, OpaqueParams: true, MaxNames: maxEnvelopeMembers})
+func (g *Guard) scan(data []byte) *finding.Finding { return g.scanner.Scan(data, g.scanOptions()) }
+
+// resetScanner keeps no room for another batch, which a stream may idle on for hours.
+func (g *Guard) resetScanner() {
+	if len(g.scanner.Messages) > 1 {
+		g.envelopes = nil
+	}
+	g.scanner.Reset(framing.IdleBuffer)
+}
+
+func (g *Guard) scanOptions() jsonrpc.Options {
+	return jsonrpc.Options{MaxDepth: g.limits.Nesting, MaxBatch: g.limits.Batch, OpaqueParams: true, MaxNames: maxEnvelopeMembers}
 }
 
 func (g *Guard) judgeMessages(f *frame) {
@@ -76,18 +103,22 @@ func (g *Guard) judgeMessages(f *frame) {
 	for i := range g.envelopes {
 		responses = responses || g.envelopes[i].Kind == jsonrpc.Response
 	}
-	if !responses && g.framing != asBody {
+	if !responses && g.format != asBody {
 		g.pass(f)
 		return
 	}
 	members := make([]member, len(g.envelopes))
 	for i, envelope := range g.envelopes {
 		m, message := &members[i], &g.scanner.Messages[i]
-		switch m.text = message.Text(); {
+		m.text = message.Text()
+		switch {
 		case envelope.Kind != jsonrpc.Response:
 		case envelope.ID != "":
-			m.answers, m.dropped = g.claim(envelope.ID)
-		case g.temper != lenient:
+			m.answers, m.dropped = g.claim(envelope.ID, message.Get(jsonrpc.FieldError) == "")
+			if m.answers != nil && g.deps.Inspector != nil {
+				g.inspect(m, message, envelope.ID)
+			}
+		case g.onInvalid != pass:
 			m.dropped = true
 			g.dropOrphan(message.Get(jsonrpc.FieldError))
 		}
@@ -96,17 +127,18 @@ func (g *Guard) judgeMessages(f *frame) {
 }
 
 // claim enters a response in the ledger, and returns its entry if it is the first.
-func (g *Guard) claim(id string) (answers *entry, dropped bool) {
+func (g *Guard) claim(id string, hasResult bool) (answers *entry, dropped bool) {
 	e := g.ledger.find(id)
 	if e == nil && g.ledger.open {
 		var full *finding.Finding
-		if e, full = g.ledger.admit(id, false); full != nil {
+		e, full = g.ledger.admit(mcp.Pending{ID: id}, false)
+		if full != nil {
 			g.violate(full)
 			return nil, true
 		}
 	}
 	switch {
-	case e == nil && g.temper == lenient:
+	case e == nil && g.onInvalid == pass && !g.mustInspect(hasResult):
 		return nil, false
 	case e == nil:
 		g.violate(finding.New(finding.UnknownID, "The server answered an id that no request on this stream is waiting for.").For(id))
@@ -114,29 +146,49 @@ func (g *Guard) claim(id string) (answers *entry, dropped bool) {
 		g.ledger.move(e, held)
 		return e, false
 	case e.state == held:
-		e.spoilt = finding.New(finding.DuplicateResponse, "The server answered this request more than once, so no answer is delivered.").For(e.id)
-		g.violate(e.spoilt)
+		e.duplicateFault = finding.New(finding.DuplicateResponse, "The server answered this request more than once, so no answer is delivered.").For(e.id)
+		g.violate(e.duplicateFault)
 	default:
 		g.violate(finding.New(finding.DuplicateResponse, "The server answered a request that has had its answer.").For(e.id))
 	}
 	return nil, true
 }
 
-func (g *Guard) judgeUnreadable(f *frame, fault *finding.Finding) {
-	switch g.temper {
-	case lenient:
-		var members []member
-		g.sniff(f.data, func(seen glimpse) {
-			if seen.answers() && len(members) <= g.limits.Batch {
-				answers, dropped := g.claim(seen.id)
-				members = append(members, member{answers: answers, dropped: dropped})
+// mustInspect reports whether a message may pass only by way of the inspector. The body
+// of a failure is otherwise left alone.
+func (g *Guard) mustInspect(hasResult bool) bool { return hasResult && g.deps.Inspector != nil }
+
+// judgeUnreadableFailure passes a frame that came under a status outside 2xx, unless it
+// repeats an answer or has a result that the inspector cannot be shown.
+func (g *Guard) judgeUnreadableFailure(f *frame, fault *finding.Finding) {
+	var members []member
+	sniffed := g.sniff(f.data, func(seen partialMessage) {
+		if seen.answers() && len(members) <= g.limits.Batch {
+			answers, dropped := g.claim(seen.id, false)
+			members = append(members, member{answers: answers, dropped: dropped})
+		}
+	})
+	if g.mustInspect(sniffed.sawResult) {
+		g.violate(fault)
+		for i := range members {
+			if m := &members[i]; m.answers != nil {
+				m.fault = copyFor(m.answers.id, fault)
+			} else {
+				m.dropped = true
 			}
-		})
-		g.hold(f, members)
-	case tolerant:
+		}
+	}
+	g.hold(f, members)
+}
+
+func (g *Guard) judgeUnreadable(f *frame, fault *finding.Finding) {
+	switch g.onInvalid {
+	case pass:
+		g.judgeUnreadableFailure(f, fault)
+	case passUnlessResponse:
 		// On a GET, text that is not JSON could be read as events.
 		harmless := g.kind == mcp.Post || fault.Reason != finding.MalformedJSON
-		g.sniff(f.data, func(seen glimpse) { harmless = harmless && (seen.id == "" || !seen.answers()) })
+		g.sniff(f.data, func(seen partialMessage) { harmless = harmless && (seen.id == "" || !seen.answers()) })
 		if harmless {
 			g.pass(f)
 			return

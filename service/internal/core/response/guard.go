@@ -1,12 +1,16 @@
 package response
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
+
+var errStopped = errors.New("the guard is stopped")
 
 // Guard judges one response. It starts no timer: call Tick when Deadline comes.
 // It is not safe for concurrent use.
@@ -15,12 +19,13 @@ type Guard struct {
 	limits mcp.Limits
 	plan
 
-	inflater *inflater
-	framer   framer // nil when the body passes unread
-	client   *lineReader
-	ledger   ledger
-	queue    queue
-	window   window
+	memory  framing.Memory
+	decoder *framing.Decoder // nil when the body has no content coding
+	framer  framer           // nil when the body passes unread
+	client  *clientReader
+	ledger  ledger
+	queue   queue
+	window  window
 
 	scanner   jsonrpc.Scanner
 	envelopes []jsonrpc.Envelope
@@ -32,52 +37,61 @@ type Guard struct {
 	broken *finding.Finding
 	// lastFailure is the last error that was made in the server's place.
 	lastFailure string
-	held        int
 	summary     Summary
 	err         error
 }
 
 // framer cuts a stream into frames, and hands each to the guard.
 type framer interface {
-	write(data []byte)
-	// partial reports whether a frame has begun and not ended.
-	partial() bool
-	// undecided reports whether silence could complete a frame, and idle lets it.
-	undecided() bool
-	idle()
-	// end takes the end of the stream.
-	end()
-	// abandon forgets a frame that is partly read.
-	abandon()
-	// wrap returns messages as one frame.
-	wrap(messages []string, event *eventFields) []byte
+	Write(data []byte)
+	// Partial reports whether a frame has begun and not ended.
+	Partial() bool
+	// Undecided reports whether silence could complete a frame, and Idle lets it.
+	Undecided() bool
+	Idle()
+	// End takes the end of the stream.
+	End()
+	// Abandon forgets a frame that is partly read.
+	Abandon()
+	// Wrap returns JSON text as one frame.
+	Wrap(data []byte, event *framing.Fields) []byte
 }
 
 // New returns a guard that has not yet called its sink. Call Stop when done with it.
 func New(rules *Rules, start Start, deps Deps) *Guard {
 	g := &Guard{deps: deps, limits: rules.Limits, plan: makePlan(rules, start)}
+	g.memory = framing.Memory{Budget: deps.Budget, MaxDoubling: max(g.limits.ResponseFrame, maxRun)}
 	g.ledger.begin(g, start.Expectation)
-	switch g.framing {
+	switch g.format {
 	case unread:
 		return g
 	case asBody:
-		g.framer = &bodyFramer{guard: g}
+		g.framer = newBodyFramer(g)
 	case asEvents:
-		g.framer = &eventFramer{guard: g}
+		g.framer = newEventFramer(g)
 	case asLines:
-		g.framer, g.client = newStdio(g)
+		g.framer, g.client = newLineFramer(g), newClientReader(g)
 	}
 	if len(g.codings) > 0 {
-		g.inflater = &inflater{guard: g}
+		g.decoder = &framing.Decoder{Coding: g.codings[0], Memory: &g.memory, Receiver: decodedBody{g}, FrameLimit: g.limits.ResponseFrame}
 	}
 	return g
 }
 
+// decodedBody is a guard as its decoder sees it.
+type decodedBody struct{ guard *Guard }
+
+func (d decodedBody) Decoded(data []byte) { d.guard.framer.Write(data) }
+
+func (d decodedBody) WantsMore() bool { return d.guard.active() }
+
+func (d decodedBody) DecodingFailed(fault *finding.Finding) { d.guard.abandon(fault) }
+
 // Head says how to begin the response.
 func (g *Guard) Head() Head { return g.head }
 
-// HasHeaderFault reports whether the headers alone settle the answer, whatever the body.
-func (g *Guard) HasHeaderFault() bool { return g.condemned != nil }
+// HasHeaderFault reports whether the headers alone decide the answer, whatever the body.
+func (g *Guard) HasHeaderFault() bool { return g.headerFault != nil }
 
 // Write takes the server's next bytes, cut anywhere.
 func (g *Guard) Write(data []byte) error {
@@ -94,16 +108,16 @@ func (g *Guard) consume(data []byte) bool {
 	switch {
 	case g.err != nil || len(data) == 0:
 		return false
-	case g.framing == unread:
+	case g.format == unread:
 		g.release(data)
 		return false
-	case g.condemned != nil:
+	case g.headerFault != nil:
 		g.finish()
 		return false
-	case g.inflater != nil:
-		g.inflater.write(data)
+	case g.decoder != nil:
+		g.decoder.Write(data)
 	default:
-		g.framer.write(data)
+		g.framer.Write(data)
 	}
 	return true
 }
@@ -111,16 +125,16 @@ func (g *Guard) consume(data []byte) bool {
 // WriteClient takes the next bytes that a stdio client sent, cut anywhere.
 func (g *Guard) WriteClient(data []byte) error {
 	if g.err == nil && g.client != nil {
-		g.client.write(data)
-		g.client.idle() // none of it goes out, so CR need not be told from CRLF
+		g.client.Write(data)
+		g.client.Idle() // Every line end becomes LF, so CR need not be told from CRLF.
 	}
 	return g.err
 }
 
 // CloseClient ends a stdio client's input. A last line with no line end counts as a line.
 func (g *Guard) CloseClient() error {
-	if g.err == nil && g.client != nil && g.client.partial() {
-		g.client.endLine(lf)
+	if g.err == nil && g.client != nil {
+		g.client.Terminate()
 	}
 	return g.err
 }
@@ -128,10 +142,10 @@ func (g *Guard) CloseClient() error {
 // AtRest reports whether a stream that is cut now has lost nothing: nothing is held, no
 // frame is partly read, and no request is still owed an answer.
 func (g *Guard) AtRest() bool {
-	if g.framing == unread || g.finished {
+	if g.format == unread || g.finished {
 		return true
 	}
-	if g.queue.length() > 0 || g.framer.partial() || g.client != nil && g.client.partial() {
+	if g.queue.length() > 0 || g.framer.Partial() || g.client != nil && g.client.Partial() {
 		return false
 	}
 	return !slices.ContainsFunc(g.ledger.unanswered(), func(e *entry) bool { return e.owed })
@@ -140,8 +154,8 @@ func (g *Guard) AtRest() bool {
 // Tick lets out what has waited long enough.
 func (g *Guard) Tick() error {
 	switch {
-	case g.err != nil || g.framing == unread:
-	case g.condemned != nil:
+	case g.err != nil || g.format == unread:
+	case g.headerFault != nil:
 		g.finish()
 	default:
 		g.advance(g.deps.Now())
@@ -149,23 +163,24 @@ func (g *Guard) Tick() error {
 	return g.err
 }
 
-// Close takes the server's last bytes, which may be none, and settles every id.
+// Close takes the server's last bytes, which may be none, and answers every id that is owed.
 func (g *Guard) Close(last []byte) (Summary, error) {
-	if g.consume(last); g.err == nil && g.framing != unread {
-		if g.inflater != nil {
-			g.inflater.end()
+	g.consume(last)
+	if g.err == nil && g.format != unread {
+		if g.decoder != nil {
+			g.decoder.End()
 		}
 		g.finish()
 	}
 	return g.summary, g.err
 }
 
-// Stop gives back all that the guard holds, lets nothing more out, and returns the totals.
+// Stop frees all that the guard holds, lets nothing more out, and returns the totals.
 func (g *Guard) Stop() Summary {
-	if g.inflater != nil {
-		g.inflater.stop()
+	if g.decoder != nil {
+		g.decoder.Stop()
 	}
-	g.give(g.held)
+	g.memory.FreeAll()
 	*g = Guard{summary: g.summary, err: errStopped}
 	return g.summary
 }
@@ -176,18 +191,16 @@ func (g *Guard) finish() {
 		return
 	}
 	g.finished = true
-	if g.condemned == nil {
-		g.framer.end()
+	if g.headerFault == nil {
+		g.framer.End()
 	}
-	if g.framing == asBody {
+	if g.format == asBody {
 		g.releaseBody()
 		return
 	}
-	for g.queue.length() > 0 {
-		g.releaseFirst()
-	}
+	g.releaseAll()
 	for _, failure := range g.failUnanswered() {
-		g.release(g.framer.wrap([]string{failure}, nil))
+		g.release(g.framer.Wrap([]byte(failure), nil))
 	}
 }
 
@@ -198,14 +211,16 @@ func (g *Guard) release(data []byte) {
 }
 
 func (g *Guard) violate(violation *finding.Finding) {
-	g.inflater.setback()
-	if g.summary.Violations++; g.err == nil {
+	g.decoder.CountFinding()
+	g.summary.Violations++
+	if g.err == nil {
 		g.err = g.deps.Sink.Violation(violation)
 	}
 }
 
 func (g *Guard) note(message string) {
-	if g.inflater.setback(); g.err == nil && g.temper != lenient {
+	g.decoder.CountFinding()
+	if g.err == nil && g.onInvalid != pass {
 		g.err = g.deps.Sink.Note(finding.New(finding.Nonconforming, "%s", message))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
 const (
@@ -19,8 +20,8 @@ const (
 	// maxRetired is how many finished stdio ids are remembered. A repeat of an older
 	// one is dropped all the same, as an unknown id.
 	maxRetired = 4096
-	// entryCost is about what an entry takes in memory, less its id.
-	entryCost = 128
+	// entryCost is about what an entry takes in memory, less its id and method.
+	entryCost = 144
 )
 
 // ledger says, for each id, whether an answer may still pass.
@@ -39,16 +40,18 @@ type ledger struct {
 
 type entry struct {
 	id, key string
-	order   int
-	// loan is what it has from the budget: nothing if it came with the exchange.
-	loan  int
-	state state
+	// method is kept only for an inspector. It is empty when unknown.
+	method string
+	order  int
+	// reserved is what it takes from the budget: nothing if it came with the exchange.
+	reserved int
+	state    state
 	// owed is false when the end of the stream may leave it unanswered.
 	owed bool
-	// retired means settled or cancelled, on stdio.
+	// retired means answered or cancelled, on stdio.
 	retired bool
-	// spoilt is why the answer that is held must not be delivered.
-	spoilt *finding.Finding
+	// duplicateFault is why the answer that is held must not be delivered.
+	duplicateFault *finding.Finding
 }
 
 // awaited reports whether the client is still waiting for the answer.
@@ -59,14 +62,14 @@ type state uint8
 const (
 	waiting state = iota
 	held
-	settled
+	answered
 )
 
 func (l *ledger) begin(g *Guard, start mcp.Expectation) {
 	l.guard, l.open = g, g.kind == mcp.Resume
-	if g.framing != unread && (g.kind == mcp.Post || g.kind == mcp.Stdio) {
+	if g.format != unread && (g.kind == mcp.Post || g.kind == mcp.Stdio) {
 		for _, request := range start.Pending {
-			l.add(request.ID, g.owed && (isOwed(request) || g.condemned != nil))
+			l.add(request, g.owed && (isOwed(request) || g.headerFault != nil))
 		}
 	}
 }
@@ -83,7 +86,7 @@ func (l *ledger) key(id string) string {
 	if !isString {
 		return id
 	}
-	text = strings.Map(plainDigit, string(trimName([]byte(text))))
+	text = strings.Map(plainDigit, string(framing.TrimSpace([]byte(text))))
 	if decimal, _ := jsonrpc.Number(text).Integer(l.guard.limits.ID); decimal != "" {
 		return decimal
 	}
@@ -114,46 +117,65 @@ func plainDigit(r rune) rune {
 }
 
 // add takes the place of any earlier entry for the id that has its answer.
-func (l *ledger) add(id string, owed bool) *entry {
-	if earlier := l.find(id); earlier != nil && earlier.state == waiting {
+func (l *ledger) add(request mcp.Pending, owed bool) *entry {
+	if earlier := l.find(request.ID); earlier != nil && earlier.state == waiting {
 		if earlier.retired {
 			l.waiting++
 		}
 		earlier.owed, earlier.retired = earlier.owed || owed, false
+		if earlier.method != request.Method {
+			earlier.method = "" // The answer could be to either request.
+		}
 		return earlier
 	}
 	if l.entries == nil {
 		l.entries = make(map[string]*entry)
 	}
-	id = strings.Clone(id)
+	id := strings.Clone(request.ID)
 	added := &entry{id: id, key: l.key(id), order: l.expected, owed: owed}
+	added.method = strings.Clone(l.keptMethod(request))
 	l.entries[added.key] = added
 	l.expected++
 	l.waiting++
 	return added
 }
 
-// admit is add for ids that the stream itself brings, which could be without end.
-func (l *ledger) admit(id string, owed bool) (*entry, *finding.Finding) {
-	loan := entryCost + len(id)
-	if earlier := l.find(id); earlier != nil {
-		loan = earlier.loan
-	} else if len(l.entries) >= maxIDs {
-		return nil, finding.OverLimit("The number of ids on the stream", maxIDs+1, maxIDs).For(id)
-	} else if !l.guard.take(loan) {
-		return nil, outOfMemory().For(id)
+func (l *ledger) keptMethod(request mcp.Pending) string {
+	if l.guard.deps.Inspector == nil {
+		return ""
 	}
-	admitted := l.add(id, owed)
-	admitted.loan = loan
+	return request.Method
+}
+
+// admit is add for ids that the stream itself brings, which could be without end.
+func (l *ledger) admit(request mcp.Pending, owed bool) (*entry, *finding.Finding) {
+	size, inherited := entryCost+len(request.ID)+len(l.keptMethod(request)), 0
+	if earlier := l.find(request.ID); earlier != nil {
+		inherited = earlier.reserved
+	} else if len(l.entries) >= maxIDs {
+		return nil, finding.OverLimit("The number of ids on the stream", maxIDs+1, maxIDs).For(request.ID)
+	}
+	if size > inherited && !l.guard.memory.Reserve(size-inherited) {
+		return nil, framing.OutOfMemory().For(request.ID)
+	}
+	admitted := l.add(request, owed)
+	admitted.reserved = max(size, inherited)
 	return admitted, nil
+}
+
+// withdraw undoes admit, for a request that is not sent after all.
+func (l *ledger) withdraw(id string) {
+	l.waiting--
+	l.forget(l.find(id))
 }
 
 func (l *ledger) move(e *entry, next state) {
 	if e.awaited() {
 		l.waiting--
 	}
-	switch e.state = next; {
-	case next != settled:
+	e.state = next
+	switch {
+	case next != answered:
 	case l.forgetful:
 		l.forget(e)
 	case l.guard.kind == mcp.Stdio:
@@ -169,7 +191,8 @@ func (l *ledger) retire(e *entry) {
 		l.waiting--
 	}
 	e.retired = true
-	if l.retired = append(l.retired, e); len(l.retired) > maxRetired {
+	l.retired = append(l.retired, e)
+	if len(l.retired) > maxRetired {
 		if oldest := l.retired[0]; oldest.retired {
 			l.forget(oldest)
 		}
@@ -182,7 +205,7 @@ func (l *ledger) forget(e *entry) {
 		return
 	}
 	delete(l.entries, e.key)
-	l.guard.give(e.loan)
+	l.guard.memory.Free(e.reserved)
 }
 
 // unanswered returns the entries that are awaited, in the order of their requests.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
 // This file sees to it that a request whose answer is lost fails, and does not hang.
@@ -15,33 +17,40 @@ const maxCause = 64 << 10
 
 // drop lets nothing of a frame out.
 func (g *Guard) drop(f *frame, fault *finding.Finding) {
-	if g.violate(fault); g.framing == asBody {
+	g.violate(fault)
+	if g.format == asBody {
 		g.broken = fault
 	}
 	event := f.event
-	g.sniff(f.data, g.loser(fault, &event))
+	g.sniff(f.data, g.onLostMessage(fault, &event))
 	*f.raw = (*f.raw)[:0]
 }
 
-// loser returns what to do with each message that a dropped frame shows: keep its
+// skim reports a frame that cannot be kept, and returns what finds the answers lost with it.
+func (g *Guard) skim(fault *finding.Finding, event *framing.Fields) framing.Skimmer {
+	g.violate(fault)
+	return g.newSniffer(g.onLostMessage(fault, event))
+}
+
+// onLostMessage returns what to do with each message that a dropped frame shows: keep its
 // place in the queue for an error, in case no valid answer comes.
-func (g *Guard) loser(fault *finding.Finding, event *eventFields) func(glimpse) {
-	var doomed map[*entry]bool
-	return func(seen glimpse) {
-		if seen.id == "" || !seen.answers() && (seen.call || seen.quoted) || g.temper == lenient {
+func (g *Guard) onLostMessage(fault *finding.Finding, event *framing.Fields) func(partialMessage) {
+	var queued map[*entry]bool
+	return func(seen partialMessage) {
+		if seen.id == "" || !seen.answers() && (seen.hasMethod || seen.quoted) || g.onInvalid == pass {
 			return
 		}
 		e := g.ledger.find(seen.id)
-		if e == nil && g.ledger.open && seen.outcome {
-			e, _ = g.ledger.admit(seen.id, true)
+		if e == nil && g.ledger.open && seen.hasOutcome {
+			e, _ = g.ledger.admit(mcp.Pending{ID: seen.id}, true)
 		}
-		if e == nil || !e.awaited() || doomed[e] || !e.owed && !g.owed {
+		if e == nil || !e.awaited() || queued[e] || !e.owed && !g.owed {
 			return
 		}
-		if doomed == nil {
-			doomed = make(map[*entry]bool)
+		if queued == nil {
+			queued = make(map[*entry]bool)
 		}
-		doomed[e] = true
+		queued[e] = true
 		g.enqueue(item{event: event, lost: e, cause: fault})
 	}
 }
@@ -64,9 +73,9 @@ func (g *Guard) dropOrphan(cause jsonrpc.Value) {
 	}
 }
 
-// fail settles an entry, and returns the error that answers it.
+// fail marks an entry as answered, and returns the error that answers it.
 func (g *Guard) fail(e *entry, why *finding.Finding) string {
-	g.ledger.move(e, settled)
+	g.ledger.move(e, answered)
 	g.summary.Failed++
 	g.lastFailure = string(why.Failure(e.id))
 	return g.lastFailure
@@ -77,6 +86,9 @@ func (g *Guard) failMissing(e *entry, cause *finding.Finding) string {
 	why := finding.New(finding.MissingResponse, "The server's response ended with this request unanswered.")
 	if cause != nil {
 		why = finding.New(finding.MissingResponse, "The server's answer could not be delivered. %s", cause)
+		if cause.Reason == finding.Unavailable {
+			why.Reason = finding.Unavailable // The want of memory is ours, so the server is not blamed.
+		}
 	} else if o := g.window.orphan; o != nil && o.suspect == e {
 		why = finding.New(finding.MissingResponse, "The server sent an error with no id, and no answer to this request.")
 		why.ServerError = o.cause
@@ -88,17 +100,17 @@ func (g *Guard) failMissing(e *entry, cause *finding.Finding) string {
 // failUnanswered returns an error for each request that is still owed one at the end.
 func (g *Guard) failUnanswered() (failures []string) {
 	unanswered := g.ledger.unanswered()
-	if g.condemned != nil {
+	if g.headerFault != nil {
 		if len(unanswered) == 1 {
-			g.condemned.For(unanswered[0].id)
+			g.headerFault.For(unanswered[0].id)
 		}
-		g.violate(g.condemned)
+		g.violate(g.headerFault)
 	}
 	for _, e := range unanswered {
 		suspected := g.window.orphan != nil && g.window.orphan.suspect == e
 		switch {
-		case e.owed && g.condemned != nil:
-			failures = append(failures, g.fail(e, g.condemned))
+		case e.owed && g.headerFault != nil:
+			failures = append(failures, g.fail(e, g.headerFault))
 		case e.owed && !g.resumable(), suspected:
 			failures = append(failures, g.failMissing(e, g.broken))
 		}
@@ -106,12 +118,13 @@ func (g *Guard) failUnanswered() (failures []string) {
 	return failures
 }
 
-// abandon ends the response at a fault after which nothing more can be read.
+// abandon reports a fault after which nothing more can be read, and ends the response.
 func (g *Guard) abandon(fault *finding.Finding) {
 	if g.finished {
 		return
 	}
+	g.violate(fault)
 	g.broken = fault
-	g.framer.abandon()
+	g.framer.Abandon()
 	g.finish()
 }

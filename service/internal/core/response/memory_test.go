@@ -60,7 +60,24 @@ func TestFrameThatTheBudgetCannotHold(t *testing.T) {
 	for _, s := range transports {
 		s.budget = 4 << 10
 		r := s.start(t).writeIn(512, s.frameOf(workload.LargeResult("7", 1<<16))).wait(settle)
-		r.answered("7 MISSING_RESPONSE").violated("UNAVAILABLE", "MISSING_RESPONSE")
+		r.answered("7 UNAVAILABLE").violated("UNAVAILABLE", "UNAVAILABLE")
+	}
+}
+
+func TestServerIsNotBlamedUnderAnyBudget(t *testing.T) {
+	for _, s := range transports {
+		for _, stream := range []string{s.frameOf(first), strings.TrimSpace(s.frameOf(first))} {
+			for s.budget = 1; s.budget < 300; s.budget++ {
+				for _, size := range []int{1, 1 << 10} {
+					r := s.start(t).writeIn(size, stream).end()
+					if len(r.violations) == 0 {
+						r.answered("7")
+					} else {
+						r.answered("7 UNAVAILABLE").violated("UNAVAILABLE", "UNAVAILABLE")
+					}
+				}
+			}
+		}
 	}
 }
 
@@ -110,6 +127,12 @@ func TestIDsOnOneStreamAreBounded(t *testing.T) {
 		answered.write(event(workload.Result(strconv.Itoa(id), ""))).wait(settle)
 	}
 	asked.violated().client(request("-1")).answered("-1 LIMIT_EXCEEDED")
+	relayed := setup{}.relayed(t)
+	for id := range most {
+		relayed.client(request(strconv.Itoa(id)))
+	}
+	relayed.gate.forwarded.Reset()
+	relayed.client(request("-1")).forwarded("").released("-1 LIMIT_EXCEEDED\n")
 	answered.violated().output.Reset()
 	answered.write(event(workload.Result("-1", ""))+event(first)).end().released("").violated("LIMIT_EXCEEDED", "DUPLICATE_RESPONSE")
 }

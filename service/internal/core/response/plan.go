@@ -10,62 +10,63 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
 // plan is what the status and the headers decide.
 type plan struct {
-	head    Head
-	kind    mcp.StreamKind
-	legacy  bool
-	framing framing
-	temper  temper
-	codings []string
-	settle  time.Duration
+	head         Head
+	kind         mcp.StreamKind
+	legacy       bool
+	format       format
+	onInvalid    treatment
+	codings      []string
+	settleWindow time.Duration
 	// owed is false when the status excuses the server from answering.
 	owed bool
-	// condemned is why every request fails, whatever the body holds.
-	condemned *finding.Finding
+	// headerFault is why every request fails, whatever the body holds.
+	headerFault *finding.Finding
 }
 
-type framing uint8
+type format uint8
 
 const (
-	unread framing = iota
+	unread format = iota
 	asBody
 	asEvents
 	asLines
 )
 
-// temper says what becomes of a frame that is not JSON-RPC.
-type temper uint8
+// treatment says what becomes of a frame that is not JSON-RPC.
+type treatment uint8
 
 const (
-	// strict drops it.
-	strict temper = iota
-	// tolerant passes it unless it shows a response: an acknowledgement may be anything.
-	tolerant
-	// lenient passes everything but a second answer: the body of a failure is not ours.
-	lenient
+	// drop lets nothing of it out.
+	drop treatment = iota
+	// passUnlessResponse lets it out unless it shows a response: an acknowledgement may be anything.
+	passUnlessResponse
+	// pass lets out everything but a second answer: the body of a failure is not ours.
+	pass
 )
 
 func makePlan(rules *Rules, start Start) plan {
 	version := start.Expectation.Version
 	p := plan{
-		head:   Head{Status: cmp.Or(start.Status, http.StatusOK)},
-		kind:   cmp.Or(start.Expectation.Kind, mcp.Post),
-		legacy: version == "" || mcp.IsLegacy(version),
-		temper: strict,
-		settle: httpSettle,
+		head:         Head{Status: cmp.Or(start.Status, http.StatusOK)},
+		kind:         cmp.Or(start.Expectation.Kind, mcp.Post),
+		legacy:       version == "" || mcp.IsLegacy(version),
+		onInvalid:    drop,
+		settleWindow: httpSettle,
 	}
 	switch p.kind {
 	case mcp.PassThrough:
 	case mcp.Stdio:
-		p.framing, p.owed, p.settle = asLines, true, stdioSettle
+		p.format, p.owed, p.settleWindow = asLines, true, stdioSettle
 	default:
 		p.readHTTP(start)
 	}
 	if rules.Settle != nil {
-		p.settle = *rules.Settle
+		p.settleWindow = *rules.Settle
 	}
 	if rules.Stateless {
 		p.head.Edits.Remove = append(p.head.Edits.Remove, header.SessionID)
@@ -78,17 +79,17 @@ func (p *plan) readHTTP(start Start) {
 	p.codings = header.Codings(start.Headers)
 	switch mediaType {
 	case header.JSON:
-		p.framing = asBody
+		p.format = asBody
 	case header.EventStream:
-		p.framing = asEvents
+		p.format = asEvents
 	}
 	asked := p.kind == mcp.Post && len(start.Expectation.Pending) > 0
 	switch status := p.head.Status; {
-	case status/100 != 2 && (!asked || p.framing == unread || !decodable(p.codings)):
-		p.framing = unread
+	case status/100 != 2 && (!asked || p.format == unread || !framing.Decodable(p.codings)):
+		p.format = unread
 		return
 	case status/100 != 2:
-		p.temper = lenient
+		p.onInvalid = pass
 	case asked && (status != http.StatusAccepted || !p.legacy && slices.ContainsFunc(start.Expectation.Pending, isOwed)):
 		p.expectAnswers(mediaType)
 	default:
@@ -96,10 +97,10 @@ func (p *plan) readHTTP(start Start) {
 	}
 	p.head.Edits.Remove = []string{header.ContentLength, header.ContentEncoding}
 	switch {
-	case p.owed && p.condemned != nil:
+	case p.owed && p.headerFault != nil:
 		p.head.Status = http.StatusOK
 		p.head.Edits.Set = []header.Field{{Name: header.ContentType, Value: header.JSON}}
-	case p.temper != lenient && (mediaType == header.JSON || mediaType == header.EventStream) && !plainType(start.Headers, mediaType):
+	case p.onInvalid != pass && (mediaType == header.JSON || mediaType == header.EventStream) && !plainType(start.Headers, mediaType):
 		p.head.Edits.Set = []header.Field{{Name: header.ContentType, Value: mediaType}}
 	}
 }
@@ -107,10 +108,10 @@ func (p *plan) readHTTP(start Start) {
 func (p *plan) expectAnswers(mediaType string) {
 	p.owed = true
 	switch status := p.head.Status; {
-	case status == http.StatusAccepted, p.framing != unread && (status == http.StatusNoContent || status == http.StatusResetContent):
-		p.condemn(finding.New(finding.MissingResponse, "The server answered a request with the status %d, which carries no response.", status))
-	case p.framing == unread:
-		p.condemn(finding.New(finding.UnsupportedMediaType,
+	case status == http.StatusAccepted, p.format != unread && (status == http.StatusNoContent || status == http.StatusResetContent):
+		p.setHeaderFault(finding.New(finding.MissingResponse, "The server answered a request with the status %d, which carries no response.", status))
+	case p.format == unread:
+		p.setHeaderFault(finding.New(finding.UnsupportedMediaType,
 			"The server's response is neither JSON nor an event stream: its media type is %s.", finding.Quote(mediaType)))
 	default:
 		p.checkCodings()
@@ -122,24 +123,24 @@ func (p *plan) expectAnswers(mediaType string) {
 func (p *plan) expectNoAnswer() {
 	switch {
 	case p.kind == mcp.Post:
-		p.framing, p.temper = cmp.Or(p.framing, asBody), tolerant
-	case p.framing == asBody:
-		p.temper = tolerant
+		p.format, p.onInvalid = cmp.Or(p.format, asBody), passUnlessResponse
+	case p.format == asBody:
+		p.onInvalid = passUnlessResponse
 	default:
-		p.framing = asEvents
+		p.format = asEvents
 	}
 	p.checkCodings()
 }
 
 func (p *plan) checkCodings() {
-	if !decodable(p.codings) {
-		p.condemn(finding.New(finding.UnsupportedMediaType,
+	if !framing.Decodable(p.codings) {
+		p.setHeaderFault(finding.New(finding.UnsupportedMediaType,
 			"The server's response is in the unknown encoding %s.", finding.Quote(strings.Join(p.codings, ", "))))
 	}
 }
 
-func (p *plan) condemn(cause *finding.Finding) {
-	p.condemned, p.framing, p.codings = cause, asBody, nil
+func (p *plan) setHeaderFault(cause *finding.Finding) {
+	p.headerFault, p.format, p.codings = cause, asBody, nil
 }
 
 // plainType reports whether Content-Type leaves a client no other way to read the

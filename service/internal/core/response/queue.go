@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	// maxRun is how many bytes of other frames share one item.
 	maxRun = 64 << 10
 	// itemCost and memberCost are about what each takes in memory.
-	itemCost, memberCost = 160, 32
+	itemCost, memberCost = 160, 40
 )
 
 // queue keeps frames in order behind a response that is held.
@@ -28,10 +29,12 @@ type queue struct {
 type item struct {
 	raw     []byte
 	members []member
-	event   *eventFields
+	event   *framing.Fields
 	// lost is an entry that fails here, for cause, unless it has been answered.
 	lost  *entry
 	cause *finding.Finding
+	// editedBatch means that the frame is an array in which a member is edited.
+	editedBatch bool
 	// waits means that the item has a settle window of its own.
 	waits bool
 	// arrived is set once the input that brought the item has been dealt with, so
@@ -47,16 +50,33 @@ func (q *queue) hasRoom(size int) bool {
 	return last >= 0 && q.items[last].event == nil && len(q.items[last].raw)+size <= maxRun
 }
 
-func (it *item) size() int { return itemCost + len(it.raw) + memberCost*len(it.members) }
+func (it *item) size() int {
+	return itemCost + len(it.raw) + memberCost*len(it.members) + it.editedSize()
+}
+
+// editedSize is what the inspector's replacements take.
+func (it *item) editedSize() (size int) {
+	for _, m := range it.members {
+		if m.edited {
+			size += len(m.text)
+		}
+	}
+	return size
+}
+
+func (g *Guard) freeItem(it *item) {
+	g.memory.Free(it.editedSize())
+	g.memory.Discard(&it.raw)
+}
 
 // pass lets a frame out as it is, in its turn.
 func (g *Guard) pass(f *frame) {
 	q := &g.queue
 	g.noteKept(f)
 	switch {
-	case q.length() == 0 && g.framing != asBody:
+	case q.length() == 0 && g.format != asBody:
 		g.release(*f.raw)
-	case q.hasRoom(len(*f.raw)) && g.extend(&q.items[q.length()-1].raw, *f.raw):
+	case q.hasRoom(len(*f.raw)) && g.memory.Extend(&q.items[q.length()-1].raw, *f.raw):
 		q.size += len(*f.raw)
 		g.boundBacklog()
 	default:
@@ -74,19 +94,40 @@ func (g *Guard) hold(f *frame, members []member) {
 	}
 	g.noteKept(f)
 	event := f.event
-	g.enqueue(item{raw: *f.raw, members: members, event: &event})
+	it := item{raw: *f.raw, members: members, event: &event}
+	it.editedBatch = g.scanner.Batch && it.editedSize() > 0
+	g.enqueue(it)
 	*f.raw = nil
 }
 
-// say sends a message of the guard's own, in its turn.
-func (g *Guard) say(message string) {
-	g.enqueue(item{members: []member{{text: message}}, event: &eventFields{}})
+// sendOwn sends the client a message that is not the server's, in its turn. If there is no
+// memory for it to wait in, the frames ahead of it go out early.
+func (g *Guard) sendOwn(message []byte) {
+	if len(message) == 0 {
+		return
+	}
+	// Clipping keeps Wrap from writing into the spare room of the caller's slice.
+	wrapped := g.framer.Wrap(slices.Clip(message), &framing.Fields{})
+	var waiting []byte
+	if g.queue.length() > 0 && g.memory.Extend(&waiting, wrapped) {
+		g.enqueue(item{raw: waiting})
+		return
+	}
+	g.releaseAll()
+	g.release(wrapped)
+}
+
+func (g *Guard) releaseAll() {
+	for g.queue.length() > 0 {
+		g.releaseFirst()
+	}
 }
 
 func (g *Guard) noteKept(f *frame) {
-	g.inflater.progress()
-	if g.toldRetry = g.toldRetry || f.event.retry != ""; f.event.hasID {
-		g.toldID = f.event.id != ""
+	g.decoder.FrameKept()
+	g.toldRetry = g.toldRetry || f.event.Retry != ""
+	if f.event.HasID {
+		g.toldID = f.event.ID != ""
 	}
 }
 
@@ -96,12 +137,16 @@ func (g *Guard) resumable() bool { return g.legacy && (g.toldID || g.toldRetry) 
 func (g *Guard) enqueue(it item) {
 	q := &g.queue
 	it.waits = it.lost != nil || slices.ContainsFunc(it.members, func(m member) bool { return m.answers != nil })
-	q.items, q.size, q.largest = append(q.items, it), q.size+it.size(), max(q.largest, it.size())
+	size := it.size()
+	q.items = append(q.items, it)
+	q.size += size
+	q.largest = max(q.largest, size)
 	g.boundBacklog()
 }
 
 func (g *Guard) boundBacklog() {
-	for q := &g.queue; g.framing != asBody && q.length() > 0 && (q.size > maxBacklog+2*q.largest || !q.items[0].waits); {
+	q := &g.queue
+	for g.format != asBody && q.length() > 0 && (q.size > maxBacklog+2*q.largest || !q.items[0].waits) {
 		g.releaseFirst()
 	}
 }
@@ -109,33 +154,39 @@ func (g *Guard) boundBacklog() {
 func (g *Guard) releaseFirst() {
 	q := &g.queue
 	it := q.items[0]
-	q.items[0], q.items, q.size = item{}, q.items[1:], q.size-it.size()
+	q.items[0] = item{}
+	q.items = q.items[1:]
+	q.size -= it.size()
 	if q.length() == 0 {
 		*q = queue{}
 	}
-	if messages, intact := g.resolve(&it); intact {
+	messages, intact := g.resolve(&it)
+	if intact {
 		g.release(it.raw)
 	} else if len(messages) > 0 {
-		g.release(g.framer.wrap(messages, it.event))
+		g.release(g.framer.Wrap(framing.Join(messages, it.editedBatch), it.event))
 	}
-	g.discard(&it.raw)
+	g.freeItem(&it)
 }
 
-// resolve settles the ids of an item. It returns the messages that are to go out,
+// resolve marks the ids of an item as answered. It returns the messages that are to go out,
 // and whether those are the frame as it came.
 func (g *Guard) resolve(it *item) (messages []string, intact bool) {
 	if it.lost != nil && it.lost.awaited() {
 		return []string{g.failMissing(it.lost, it.cause)}, false
 	}
-	intact = (it.raw != nil || it.members == nil) && !slices.ContainsFunc(it.members, func(m member) bool { return m.dropped || m.answers != nil && m.answers.spoilt != nil })
+	intact = (it.raw != nil || it.members == nil) && !slices.ContainsFunc(it.members, member.changed)
 	for _, m := range it.members {
-		if m.answers != nil && m.answers.spoilt != nil {
-			messages = append(messages, g.fail(m.answers, m.answers.spoilt))
+		if why := m.failure(); why != nil {
+			messages = append(messages, g.fail(m.answers, why))
 			continue
 		}
 		if m.answers != nil {
-			g.ledger.move(m.answers, settled)
+			g.ledger.move(m.answers, answered)
 			g.summary.Delivered++
+		}
+		if m.edited {
+			g.summary.Edited++
 		}
 		if !m.dropped && m.text != "" {
 			messages = append(messages, m.text)

@@ -1,9 +1,10 @@
 // Package response guards what a server sends, so that a client sees at most one
 // answer for each id.
 //
-// Bytes go through four stages: inflate.go undoes the content coding; body.go, sse.go
-// or stdio.go cuts them into frames; frame.go judges each frame against the ledger of
-// ids; and queue.go holds a response until no second one can spoil it.
+// The framing package undoes the content coding and cuts the bytes into frames. body.go,
+// event.go or stdio.go hands each frame to frame.go, which judges it against the ledger of
+// ids. inspect.go shows each first answer to the inspector, and queue.go holds it while a
+// second one may come. On stdio, client.go and relay.go read the other direction.
 package response
 
 import (
@@ -13,15 +14,16 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
 
 // How long a response is held on a stream that the server leaves open.
 const (
 	httpSettle  = 100 * time.Millisecond
 	stdioSettle = 5 * time.Millisecond
-	// patience is the longest that a partly read frame keeps a window open, and how
+	// maxPartialFrameWait is the longest that a partly read frame keeps a window open, and how
 	// long a request may still be answered after an error with no id.
-	patience = 5 * time.Second
+	maxPartialFrameWait = 5 * time.Second
 )
 
 // Rules are the settings that a response is judged under.
@@ -67,24 +69,21 @@ type Sink interface {
 }
 
 // Budget bounds the memory that a guard holds, in bytes.
-type Budget interface {
-	Reserve(size int) (granted bool)
-	Free(size int)
-}
+type Budget = framing.Budget
 
 // Inspector sees each first answer to a request, under any status, after its
 // envelope is read and before its frame is held.
 type Inspector interface {
 	// Inspect returns nothing to keep the message byte for byte. A replacement is the
 	// whole new message, with the same id. A fault is a violation, and the request
-	// gets an error that names it.
+	// gets an error with its reason.
 	Inspect(Answer) (replacement string, fault *finding.Finding)
 }
 
 // Answer is a response that an Inspector is shown.
 type Answer struct {
 	// Method is that of the pending request. It is empty when unknown, as on an
-	// HTTP+SSE stream or a resumed one.
+	// HTTP+SSE stream or a resumed one, or when two pending requests share the id.
 	Method string
 	// Message is valid only during the call.
 	Message *jsonrpc.Message

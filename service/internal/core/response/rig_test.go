@@ -42,7 +42,10 @@ type setup struct {
 	kind                       mcp.StreamKind
 	version, mediaType, coding string
 	pending                    []string
-	frame, budget              int
+	frame, requestBody, budget int
+	status                     int
+	inspector                  response.Inspector
+	gate                       *gate
 }
 
 var (
@@ -75,7 +78,15 @@ func (s setup) guard(deps response.Deps) *response.Guard {
 	if s.frame > 0 {
 		rules.Limits.ResponseFrame = s.frame
 	}
+	if s.requestBody > 0 {
+		rules.Limits.RequestBody = s.requestBody
+	}
+	deps.Inspector = s.inspector
+	if s.gate != nil {
+		deps.Relay = s.gate
+	}
 	start := response.Start{
+		Status:      s.status,
 		Expectation: mcp.Expectation{Kind: s.kind, Version: s.version},
 		Headers:     []header.Field{{Name: header.ContentType, Value: s.mediaType}},
 	}
@@ -83,7 +94,7 @@ func (s setup) guard(deps response.Deps) *response.Guard {
 		start.Headers = append(start.Headers, header.Field{Name: header.ContentEncoding, Value: s.coding})
 	}
 	for _, id := range s.pending {
-		start.Expectation.Pending = append(start.Expectation.Pending, mcp.Pending{ID: id})
+		start.Expectation.Pending = append(start.Expectation.Pending, mcp.Pending{ID: id, Method: "tools/call"})
 	}
 	return response.New(rules, start, deps)
 }

@@ -7,26 +7,28 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
-// glimpse is what could be made out of a message in text that the scanner refused
+// partialMessage is what could be made out of a message in text that the scanner refused
 // or never saw whole.
-type glimpse struct {
+type partialMessage struct {
 	// id is canonical, or empty if none could be read.
 	id string
 	// These say which members it has: jsonrpc, method, and result or error.
-	tagged, call, outcome bool
+	hasVersion, hasMethod, hasOutcome bool
 	// quoted means that other text comes before it, as in a log line.
 	quoted bool
 }
 
 // answers reports whether some client might take the message for a response.
-func (s glimpse) answers() bool { return s.outcome || s.tagged && !s.call }
+func (s partialMessage) answers() bool { return s.hasOutcome || s.hasVersion && !s.hasMethod }
+
+func (s partialMessage) isRequest() bool { return s.hasMethod && s.id != "" }
 
 // sniffer follows brackets and quotes alone, in constant memory, through input that
 // may be broken or endless. It never lets anything pass that should be JSON-RPC.
 type sniffer struct {
 	idLimit int
 	// found is called for each id of a message, or once if it has none.
-	found func(glimpse)
+	found func(partialMessage)
 
 	// depth counts open brackets, and level is the depth of a message's members.
 	depth, level      int
@@ -34,29 +36,31 @@ type sniffer struct {
 	// roots counts outermost containers, and stray is true of text outside them.
 	roots int
 	stray bool
+	// sawResult is true once any message has had a result.
+	sawResult bool
 
 	token    []byte
 	inID     bool
 	ids      []string
-	message  glimpse
+	message  partialMessage
 	reported bool
 }
 
-func (g *Guard) newSniffer(found func(glimpse)) *sniffer {
+func (g *Guard) newSniffer(found func(partialMessage)) *sniffer {
 	return &sniffer{idLimit: g.limits.ID, found: found}
 }
 
-func (g *Guard) sniff(data []byte, found func(glimpse)) *sniffer {
+func (g *Guard) sniff(data []byte, found func(partialMessage)) *sniffer {
 	s := g.newSniffer(found)
-	s.write(data)
-	s.end()
+	s.Write(data)
+	s.End()
 	return s
 }
 
-// whole reports whether the input so far is one closed object or array.
-func (s *sniffer) whole() bool { return s.roots == 1 && s.depth == 0 && !s.stray }
+// Whole reports whether the input so far is one closed object or array.
+func (s *sniffer) Whole() bool { return s.roots == 1 && s.depth == 0 && !s.stray }
 
-func (s *sniffer) write(data []byte) {
+func (s *sniffer) Write(data []byte) {
 	for _, c := range data {
 		switch {
 		case s.inString:
@@ -80,7 +84,7 @@ func (s *sniffer) write(data []byte) {
 	}
 }
 
-func (s *sniffer) end() {
+func (s *sniffer) End() {
 	if s.depth >= s.level && s.depth > 0 {
 		s.endMessage()
 	}
@@ -95,7 +99,9 @@ func (s *sniffer) keep(c byte) {
 
 func (s *sniffer) open(bracket byte) {
 	if s.depth == 0 {
-		if s.roots, s.level = s.roots+1, 1; bracket == '[' {
+		s.roots++
+		s.level = 1
+		if bracket == '[' {
 			s.level = 2
 		}
 	}
@@ -111,7 +117,8 @@ func (s *sniffer) close() {
 
 func (s *sniffer) value() jsonrpc.Value {
 	token := s.token
-	if s.token = s.token[:0]; !json.Valid(token) || !utf8.Valid(token) {
+	s.token = s.token[:0]
+	if !json.Valid(token) || !utf8.Valid(token) {
 		return ""
 	}
 	return jsonrpc.Value(token)
@@ -121,9 +128,12 @@ func (s *sniffer) endName() {
 	name, _ := s.value().Text()
 	m := &s.message
 	s.inID = jsonrpc.LooksLike(name, "id")
-	m.tagged = m.tagged || jsonrpc.LooksLike(name, "jsonrpc")
-	m.call = m.call || jsonrpc.LooksLike(name, "method")
-	if m.outcome = m.outcome || jsonrpc.LooksLike(name, "result") || jsonrpc.LooksLike(name, "error"); m.outcome {
+	m.hasVersion = m.hasVersion || jsonrpc.LooksLike(name, "jsonrpc")
+	m.hasMethod = m.hasMethod || jsonrpc.LooksLike(name, "method")
+	isResult := jsonrpc.LooksLike(name, "result")
+	s.sawResult = s.sawResult || isResult
+	m.hasOutcome = m.hasOutcome || isResult || jsonrpc.LooksLike(name, "error")
+	if m.hasOutcome {
 		s.report() // the value may never end
 	}
 }
@@ -135,21 +145,24 @@ func (s *sniffer) endValue() {
 		return
 	}
 	if id, _ := s.value().ID(s.idLimit); id != "" {
-		if s.ids = append(s.ids, id); len(s.ids) > mostIDs {
+		s.ids = append(s.ids, id)
+		if len(s.ids) > mostIDs {
 			s.ids = append(s.ids[:1], s.ids[2:]...) // readers take the first or the last
 		}
 	}
-	if s.inID = false; s.message.outcome {
+	s.inID = false
+	if s.message.hasOutcome {
 		s.report()
 	}
 }
 
 func (s *sniffer) endMessage() {
 	s.endValue()
-	if s.report(); !s.reported {
+	s.report()
+	if !s.reported {
 		s.found(s.message)
 	}
-	s.message, s.reported = glimpse{}, false
+	s.message, s.reported = partialMessage{}, false
 }
 
 func (s *sniffer) report() {

@@ -17,38 +17,40 @@ func (g *Guard) endFrame() { g.window.begun = time.Time{} }
 // noteInput starts the clock on all that the last bytes brought.
 func (g *Guard) noteInput(now time.Time) {
 	w := &g.window
-	if w.lastInput = now; w.begun.IsZero() && g.framer.partial() {
+	w.lastInput = now
+	if w.begun.IsZero() && g.framer.Partial() {
 		w.begun = now
 	}
 	for i := g.queue.length() - 1; i >= 0 && g.queue.items[i].arrived.IsZero(); i-- {
 		g.queue.items[i].arrived = now
 	}
 	if w.orphan != nil && w.orphan.deadline.IsZero() {
-		w.orphan.deadline = now.Add(patience)
+		w.orphan.deadline = now.Add(maxPartialFrameWait)
 	}
 }
 
 // due returns the end of an item's window. A frame that began inside the window
 // keeps it open, since it may be the second answer.
 func (g *Guard) due(it *item) time.Time {
-	end := it.arrived.Add(g.settle)
+	end := it.arrived.Add(g.settleWindow)
 	if begun := g.window.begun; !begun.IsZero() && !begun.After(end) {
-		return it.arrived.Add(max(g.settle, patience))
+		return it.arrived.Add(max(g.settleWindow, maxPartialFrameWait))
 	}
 	return end
 }
 
-func (g *Guard) quietAt() time.Time { return g.window.lastInput.Add(g.settle) }
+func (g *Guard) quietAt() time.Time { return g.window.lastInput.Add(g.settleWindow) }
 
 func (g *Guard) advance(now time.Time) {
 	w := &g.window
-	if w.now = now; !g.finished && g.framer.undecided() && !now.Before(g.quietAt()) {
-		g.framer.idle()
+	w.now = now
+	if !g.finished && g.framer.Undecided() && !now.Before(g.quietAt()) {
+		g.framer.Idle()
 		g.noteInput(w.lastInput)
 	}
 	if o := w.orphan; !g.finished && o != nil && !now.Before(o.deadline) {
 		if o.suspect.awaited() {
-			g.say(g.failMissing(o.suspect, nil))
+			g.sendOwn([]byte(g.failMissing(o.suspect, nil)))
 		}
 		w.orphan = nil
 	}
@@ -63,10 +65,10 @@ func (g *Guard) advance(now time.Time) {
 // Settling reports whether more may come out within a settle window of the last
 // input, with no further input.
 func (g *Guard) Settling() bool {
-	return g.active() && (g.queue.length() > 0 || g.framer.undecided()) && g.window.now.Before(g.quietAt())
+	return g.active() && (g.queue.length() > 0 || g.framer.Undecided()) && g.window.now.Before(g.quietAt())
 }
 
-func (g *Guard) active() bool { return g.err == nil && g.framing != unread && !g.finished }
+func (g *Guard) active() bool { return g.err == nil && g.format != unread && !g.finished }
 
 // Deadline returns when Tick is next needed, if it is.
 func (g *Guard) Deadline() (deadline time.Time, needed bool) {
@@ -78,7 +80,7 @@ func (g *Guard) Deadline() (deadline time.Time, needed bool) {
 			deadline, needed = at, true
 		}
 	}
-	if g.condemned != nil {
+	if g.headerFault != nil {
 		consider(g.deps.Now())
 	}
 	if g.Settling() {

@@ -119,6 +119,6 @@ func TestDecoderThatTheBudgetCannotHold(t *testing.T) {
 	eachCoding(t, overJSON, func(t *testing.T, s setup) {
 		s.budget = 1 << 10
 		r := s.start(t).write(compress(t, s.coding, workload.Result("7", ""))[0])
-		r.answered("7 MISSING_RESPONSE").violated("UNAVAILABLE", "MISSING_RESPONSE")
+		r.answered("7 UNAVAILABLE").violated("UNAVAILABLE", "UNAVAILABLE")
 	})
 }

@@ -1,4 +1,4 @@
-package response
+package framing
 
 import (
 	"bufio"
@@ -26,7 +26,8 @@ func (m *gzipMembers) Read(into []byte) (int, error) {
 		m.member.Multistream(false)
 	}
 	n, err := m.member.Read(into)
-	if m.inside = !errors.Is(err, io.EOF); !m.inside {
+	m.inside = !errors.Is(err, io.EOF)
+	if !m.inside {
 		return n, nil
 	}
 	return n, err

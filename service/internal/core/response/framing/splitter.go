@@ -1,4 +1,4 @@
-package response
+package framing
 
 import "bytes"
 
@@ -42,18 +42,20 @@ func (s *splitter) split(data []byte, to lineHandler) {
 			to.endLine(lf)
 			line = line[i+1:]
 		}
-		if to.text(line); hasLF {
+		to.text(line)
+		if hasLF {
 			to.endLine(terminator)
 		}
 		data = rest
 	}
 }
 
-func (s *splitter) undecided() bool { return s.afterCR && !s.ended }
+// Undecided reports whether the input so far ends in a CR that an LF may yet follow.
+func (s *splitter) Undecided() bool { return s.afterCR && !s.ended }
 
 // decide takes a CR at the end of the input so far for a bare one.
 func (s *splitter) decide(to lineHandler) {
-	if s.undecided() {
+	if s.Undecided() {
 		s.ended = true
 		to.endLine(lf)
 	}

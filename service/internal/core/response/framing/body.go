@@ -1,0 +1,48 @@
+package framing
+
+import (
+	"bytes"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+// Probe follows JSON text that comes in pieces.
+type Probe interface {
+	Write(data []byte)
+	// Whole reports whether the text so far is one closed object or array.
+	Whole() bool
+}
+
+// Body collects a response that is one frame.
+type Body struct {
+	Memory *Memory
+	// Limit is the size of the largest body that is kept.
+	Limit int
+	// Raw is the body so far.
+	Raw []byte
+	// Probe finds the end of the JSON if the server leaves the stream open. It must be
+	// set before Complete is called.
+	Probe  Probe
+	probed int
+}
+
+// Add takes the next bytes, or says why the body cannot be kept.
+func (b *Body) Add(data []byte) *finding.Finding { return b.Memory.extendFrame(&b.Raw, data, b.Limit) }
+
+// Partial reports whether the body has begun.
+func (b *Body) Partial() bool { return len(b.Raw) > 0 }
+
+// HasUnprobed reports whether bytes have come since Complete was last called.
+func (b *Body) HasUnprobed() bool { return b.probed < len(b.Raw) }
+
+// Complete reports whether the body's JSON value has closed. It reads on from where it last stopped.
+func (b *Body) Complete() bool {
+	fresh := b.Raw[b.probed:]
+	if b.probed == 0 {
+		fresh = bytes.TrimPrefix(fresh, []byte(jsonrpc.ByteOrderMark))
+	}
+	b.Probe.Write(fresh)
+	b.probed = len(b.Raw)
+	return b.Probe.Whole()
+}

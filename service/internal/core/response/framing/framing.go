@@ -1,0 +1,20 @@
+// Package framing cuts a stream of bytes into frames, and writes messages as frames. A
+// frame is a JSON body, an SSE event or a stdio line. The package also undoes a content
+// coding. It does not read the messages in a frame.
+package framing
+
+import "strings"
+
+// Skimmer reads the data of a frame that cannot be kept, as it goes by.
+type Skimmer interface {
+	Write(data []byte)
+	End()
+}
+
+// Join returns messages as one JSON text. A single message is put in an array only if asArray is set.
+func Join(messages []string, asArray bool) []byte {
+	if len(messages) == 1 && !asArray {
+		return []byte(messages[0])
+	}
+	return []byte("[" + strings.Join(messages, ",") + "]")
+}

@@ -1,0 +1,87 @@
+package framing
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+// IdleBuffer is the most that a buffer keeps for the next frame.
+const IdleBuffer = 2 << 10
+
+// Budget bounds memory, in bytes.
+type Budget interface {
+	Reserve(size int) (granted bool)
+	Free(size int)
+}
+
+// Memory counts what one stream has reserved, so that all of it can be freed at the end.
+type Memory struct {
+	// Budget may be nil, for no bound.
+	Budget Budget
+	// MaxDoubling is the size up to which a buffer grows by doubling.
+	MaxDoubling int
+	reserved    int
+}
+
+// OutOfMemory returns the finding for something that the budget has no room for.
+func OutOfMemory() *finding.Finding {
+	return finding.New(finding.Unavailable, "The service has no memory left to hold the frame.")
+}
+
+// Reserve reports whether the budget has granted size more bytes.
+func (m *Memory) Reserve(size int) bool {
+	if m.Budget != nil && !m.Budget.Reserve(size) {
+		return false
+	}
+	m.reserved += size
+	return true
+}
+
+// Free returns bytes to the budget.
+func (m *Memory) Free(size int) {
+	m.reserved -= size
+	if m.Budget != nil && size > 0 {
+		m.Budget.Free(size)
+	}
+}
+
+// FreeAll returns all that is still reserved.
+func (m *Memory) FreeAll() { m.Free(m.reserved) }
+
+// Extend appends to a buffer whose capacity is reserved. It reports whether there was room.
+func (m *Memory) Extend(buffer *[]byte, data []byte) bool {
+	// The spare room is for the line ends that are sure to follow.
+	const spare = 64
+	if need := len(*buffer) + len(data); need > cap(*buffer) {
+		size := max(need, min(2*cap(*buffer), m.MaxDoubling)) + spare
+		if !m.Reserve(size - cap(*buffer)) {
+			return false
+		}
+		*buffer = append(make([]byte, 0, size), *buffer...)
+	}
+	*buffer = append(*buffer, data...)
+	return true
+}
+
+// extendFrame is Extend under a limit. It says why the frame cannot be kept.
+func (m *Memory) extendFrame(buffer *[]byte, data []byte, limit int) *finding.Finding {
+	if len(*buffer)+len(data) > limit {
+		return finding.New(finding.LimitExceeded, "A frame's size in bytes is %d or more, over the limit of %d.", limit+1, limit)
+	}
+	if !m.Extend(buffer, data) {
+		return OutOfMemory()
+	}
+	return nil
+}
+
+// Discard frees a buffer that Extend has filled.
+func (m *Memory) Discard(buffer *[]byte) {
+	m.Free(cap(*buffer))
+	*buffer = nil
+}
+
+// trim frees an empty buffer that has grown, so that an idle stream holds little.
+func (m *Memory) trim(buffer *[]byte) {
+	if len(*buffer) == 0 && cap(*buffer) > IdleBuffer {
+		m.Discard(buffer)
+	}
+}
