@@ -16,6 +16,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
@@ -41,7 +42,7 @@ func judging(b *testing.B, body []byte, lines [][2]string) func() float64 {
 		b.Fatal(err)
 	}
 	var judge request.Judge
-	rules, req := &request.Rules{Limits: mcp.DefaultLimits(), Tools: tools}, &request.Request{Body: body}
+	rules, req := &request.Settings{Settings: message.Settings{Limits: mcp.DefaultLimits(), Tools: tools}}, &request.Request{Body: body}
 	for _, line := range lines {
 		req.Headers = append(req.Headers, header.Field{Name: line[0], Value: line[1]})
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 )
 
@@ -41,7 +42,7 @@ func TestEveryKey(t *testing.T) {
 		"mode":              {[]bool{plain.Shadow, p.Shadow, trial.Shadow}, []bool{false, false, true}},
 		"versions":          {p.Request.Versions, []string{"2026-07-28"}},
 		"stateless":         {p.Request.Stateless && p.Response.Stateless, true},
-		"batches":           {p.Request.Batches, request.BatchesNever},
+		"batches":           {p.Request.Batches, message.BatchesNever},
 		"unverified_params": {p.Request.Unverified, request.UnverifiedDeny},
 		"allowed_origins":   {p.Request.Origins, []string{"https://app.example"}},
 		"settle":            {*p.Response.Settle, 250 * time.Millisecond},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
@@ -31,8 +32,8 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 		"mode":      oneOf(&p.Shadow, map[string]bool{"enforce": false, "shadow": true}),
 		"versions":  versions(&options.Versions),
 		"stateless": boolean(&options.Stateless),
-		"batches": oneOf(&options.Batches, map[string]request.Batches{
-			"legacy": request.BatchesLegacy, "never": request.BatchesNever, "always": request.BatchesAlways,
+		"batches": oneOf(&options.Batches, map[string]message.Batches{
+			"legacy": message.BatchesLegacy, "never": message.BatchesNever, "always": message.BatchesAlways,
 		}),
 		"unverified_params": oneOf(&options.Unverified, map[string]request.Unverified{
 			"auto": request.UnverifiedAuto, "forward": request.UnverifiedForward, "remove": request.UnverifiedRemove, "deny": request.UnverifiedDeny,

@@ -77,7 +77,7 @@ type Decision struct {
 	Shadowed *finding.Finding
 
 	engine *Engine
-	rules  request.Rules
+	rules  request.Settings
 	judge  request.Judge
 }
 
@@ -121,13 +121,13 @@ func aboutParameter(f *finding.Finding) bool {
 // shadow makes the decision one that changes nothing.
 func (d *Decision) shadow() {
 	if d.Shadowed, d.Edits = d.Mismatch, (header.Edits{}); d.Shadowed != nil {
-		d.Result = &request.Result{Notes: append(d.Notes, d.Shadowed), Exchange: mcp.Expectation{Kind: mcp.PassThrough}}
+		d.Result = &request.Result{Notes: append(d.Notes, d.Shadowed), Expectation: mcp.Expectation{Kind: mcp.PassThrough}}
 	}
 }
 
 // Release gives the decision's memory back for reuse.
 func (d *Decision) Release() {
-	d.judge.Release()
-	d.Result, d.Shadowed, d.rules = nil, nil, request.Rules{}
+	d.judge.Reset()
+	d.Result, d.Shadowed, d.rules = nil, nil, request.Settings{}
 	d.engine.decisions.Put(d)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
@@ -24,7 +25,7 @@ type Profile struct {
 	Name string
 	// Shadow means that findings are reported and traffic is left as it is.
 	Shadow   bool
-	Request  request.Rules
+	Request  request.Settings
 	Response response.Rules
 	// Live takes the place of Request.Tools, unless it is nil.
 	Live LiveCatalog
@@ -40,7 +41,7 @@ type LiveCatalog interface {
 
 // NewProfile returns a profile with the default rules.
 func NewProfile(name string) Profile {
-	return Profile{Name: name, Request: request.Rules{Limits: mcp.DefaultLimits()}, Response: response.Rules{Limits: mcp.DefaultLimits()}}
+	return Profile{Name: name, Request: request.Settings{Settings: message.Settings{Limits: mcp.DefaultLimits()}}, Response: response.Rules{Limits: mcp.DefaultLimits()}}
 }
 
 // Door names the way by which traffic came, for logs and metrics.

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
@@ -19,7 +20,7 @@ import (
 func TestRequestsHaveOneReading(t *testing.T) {
 	tools, err := os.ReadFile(harness.Path("tests", "cases", "tools.json"))
 	must(t, err)
-	rules := &request.Rules{Limits: mcp.DefaultLimits()}
+	rules := &request.Settings{Settings: message.Settings{Limits: mcp.DefaultLimits()}}
 	rules.Tools, err = catalog.Parse(tools)
 	must(t, err)
 

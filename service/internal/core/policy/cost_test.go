@@ -54,13 +54,13 @@ func TestABatchSharesOneLimit(t *testing.T) {
 	rules := compile(t, `arguments.a.exists(x, arguments.b.exists(y, x + y < 0))`)
 	call := Call{Arguments: jsonrpc.Value(pair(list(40), list(40)))}
 	var evaluation Evaluation
-	expect(t, "the first member", evaluation.Check(rules, call), passes)
-	for i := 0; i < 1000 && evaluation.Check(rules, call) == nil; {
+	expect(t, "the first member", evaluation.Check(rules, call).Refusal, passes)
+	for i := 0; i < 1000 && evaluation.Check(rules, call).Refusal == nil; {
 		i++
 	}
-	expect(t, "the last member", evaluation.Check(rules, call), costly)
+	expect(t, "the last member", evaluation.Check(rules, call).Refusal, costly)
 	evaluation.Begin(Request{})
-	expect(t, "the next request", evaluation.Check(rules, call), passes)
+	expect(t, "the next request", evaluation.Check(rules, call).Refusal, passes)
 }
 
 // BenchmarkLoop shows whether the time for each element grows with the list.

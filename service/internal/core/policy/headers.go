@@ -28,7 +28,7 @@ type headerLine struct {
 
 func (e *Evaluation) readHeaders() ref.Val {
 	t := &headerTable{evaluation: e, lines: make(map[string]headerLine, len(e.request.Headers))}
-	for _, field := range e.request.Edits.Apply(e.request.Headers) {
+	for _, field := range append(e.request.Edits.Apply(e.request.Headers), e.call.Headers...) {
 		line := headerLine{Field: header.Field{Name: header.Lower(field.Name), Value: header.Trim(field.Value)}}
 		if line.Name == ":authority" {
 			line.Name = "host"
@@ -45,6 +45,9 @@ func (e *Evaluation) readHeaders() ref.Val {
 			line.doubt = "was not compared with the body"
 			t.lines[header.AsCGI(name)] = line
 		}
+	}
+	for _, name := range e.call.Unmirrorable {
+		t.lines[header.AsCGI(name)] = headerLine{Field: header.Field{Name: name}, doubt: "mirrors an argument that no header can carry"}
 	}
 	return lazyMap{t}
 }

@@ -36,6 +36,33 @@ type Request struct {
 type Call struct {
 	Version, Method, Name string
 	Arguments             jsonrpc.Value
+	// Headers are the routing headers of a call that came with none, as on stdio.
+	// Unmirrorable lists those whose arguments no header could carry.
+	Headers      []header.Field
+	Unmirrorable []string
+	// Unknown lists the variables, such as "arguments", whose values are not known yet.
+	Unknown []string
+}
+
+// Outcome is what the rules say of a call.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Deny Outcome = iota
+	Allow
+	// Depends means that an unknown variable could still decide the call either way.
+	Depends
+)
+
+// Result is the outcome for one call, and its grounds.
+type Result struct {
+	Outcome Outcome
+	// Refusal is set when the outcome is Deny.
+	Refusal *finding.Finding
+	// Held lists the rules that were true, up to the first that refused. It is valid
+	// until the next call of Check or Begin.
+	Held []*Rule
 }
 
 // Evaluation applies rules to the calls of one request. It may be reused after Begin.
@@ -43,6 +70,7 @@ type Evaluation struct {
 	request Request
 	call    Call
 	rule    *Rule
+	held    []*Rule
 
 	// These are made when a rule first reads them.
 	method, name, arguments, headers, claims any
@@ -53,32 +81,53 @@ type Evaluation struct {
 }
 
 // Begin starts on a request. Beginning with the zero Request lets go of the last.
-func (e *Evaluation) Begin(request Request) { *e = Evaluation{request: request} }
-
-// Check returns why the rules refuse a call, or nil. Every rule is evaluated, so
-// that their order never decides whether a call passes.
-func (e *Evaluation) Check(rules []*Rule, call Call) *finding.Finding {
-	e.call, e.method, e.name, e.arguments = call, nil, nil, nil
-	needsLeave, allowed := false, false
-	for _, rule := range rules {
-		switch holds, cause := e.evaluate(rule); {
-		case cause != nil:
-			return rule.refusal("The rule %s cannot be evaluated, so the request is refused: %s.", finding.Quote(rule.Name), cause)
-		case rule.Allow:
-			needsLeave, allowed = true, allowed || holds
-		case holds && rule.Message != "":
-			return rule.refusal("%s (rule %s)", rule.Message, finding.Quote(rule.Name))
-		case holds:
-			return rule.refusal("The rule %s forbids this request.", finding.Quote(rule.Name))
-		}
-	}
-	if needsLeave && !allowed {
-		return notAllowed(rules)
-	}
-	return nil
+func (e *Evaluation) Begin(request Request) {
+	clear(e.held)
+	*e = Evaluation{request: request, held: e.held[:0]}
 }
 
-func (e *Evaluation) evaluate(rule *Rule) (holds bool, cause *finding.Finding) {
+// Check applies the rules to a call. Their order never decides the outcome.
+func (e *Evaluation) Check(rules []*Rule, call Call) Result {
+	if len(call.Headers) > 0 || len(e.call.Headers) > 0 {
+		e.headers = nil
+	}
+	e.call, e.method, e.name, e.arguments = call, nil, nil, nil
+	clear(e.held)
+	e.held = e.held[:0]
+	var needsAllow, allowed, mayAllow, mayDeny bool
+	for _, rule := range rules {
+		holds, unknown, cause := e.evaluate(rule)
+		if holds {
+			e.held = append(e.held, rule)
+		}
+		switch {
+		case cause != nil:
+			return e.deny(rule.refusal("The rule %s cannot be evaluated, so the request is refused: %s.", finding.Quote(rule.Name), cause))
+		case rule.Allow:
+			needsAllow, allowed, mayAllow = true, allowed || holds, mayAllow || unknown
+		case holds && rule.Message != "":
+			return e.deny(rule.refusal("%s (rule %s)", rule.Message, finding.Quote(rule.Name)))
+		case holds:
+			return e.deny(rule.refusal("The rule %s forbids this request.", finding.Quote(rule.Name)))
+		case unknown:
+			mayDeny = true
+		}
+	}
+	lacksAllow := needsAllow && !allowed
+	switch {
+	case lacksAllow && !mayAllow:
+		return e.deny(notAllowed(rules))
+	case lacksAllow, mayDeny:
+		return Result{Outcome: Depends, Held: e.held}
+	}
+	return Result{Outcome: Allow, Held: e.held}
+}
+
+func (e *Evaluation) deny(refusal *finding.Finding) Result {
+	return Result{Outcome: Deny, Refusal: refusal, Held: e.held}
+}
+
+func (e *Evaluation) evaluate(rule *Rule) (holds, unknown bool, cause *finding.Finding) {
 	e.rule = rule
 	result, details, err := rule.program.Eval((*variables)(e))
 	if rule.metered && details != nil && details.ActualCost() != nil {
@@ -86,15 +135,17 @@ func (e *Evaluation) evaluate(rule *Rule) (holds bool, cause *finding.Finding) {
 	}
 	switch {
 	case e.fault != nil:
-		return false, e.fault
+		return false, false, e.fault
 	case e.spent > costLimit:
-		return false, because("it is over the cost limit")
+		return false, false, because("it is over the cost limit")
 	case err != nil:
-		return false, because("%s", rule.explain(err))
+		return false, false, because("%s", rule.explain(err))
+	case types.IsUnknown(result):
+		return false, true, nil
 	case result != types.True && result != types.False:
-		return false, because("its value is not a boolean")
+		return false, false, because("its value is not a boolean")
 	}
-	return result == types.True, nil
+	return result == types.True, false, nil
 }
 
 // explain does not repeat CEL's message, which may quote an argument.

@@ -38,7 +38,7 @@ func compile(t testing.TB, expressions ...string) (rules []*Rule) {
 func check(rules []*Rule, request Request, arguments string) *finding.Finding {
 	var evaluation Evaluation
 	evaluation.Begin(request)
-	return evaluation.Check(rules, Call{Version: "2026-07-28", Method: "tools/call", Name: "purge", Arguments: jsonrpc.Value(arguments)})
+	return evaluation.Check(rules, Call{Version: "2026-07-28", Method: "tools/call", Name: "purge", Arguments: jsonrpc.Value(arguments)}).Refusal
 }
 
 func expect(t *testing.T, label any, got *finding.Finding, want string) {
@@ -183,5 +183,37 @@ func TestARoundedClaimEqualsNothing(t *testing.T) {
 	}}
 	for tenant, want := range map[string]string{"7": passes, "9007199254740993": forbids} {
 		expect(t, tenant, check(compile(t, `!(arguments.t in claims.tenants)`), request, `{"t":`+tenant+`}`), want)
+	}
+}
+
+func TestUnknownArguments(t *testing.T) {
+	var evaluation Evaluation
+	for _, c := range []struct {
+		rules string
+		want  Outcome
+		held  string
+	}{
+		{`arguments.force`, Depends, ""},
+		{`has(arguments.force)`, Depends, ""},
+		{`arguments.?a.?force.orValue(false)`, Depends, ""},
+		{`"force" in arguments`, Depends, ""},
+		{`arguments.exists(k, k == "force")`, Depends, ""},
+		{`size(arguments) > 1`, Depends, ""},
+		{`name == "other" && arguments.force`, Allow, ""},
+		{`arguments.force || name == "purge"`, Deny, "r0"},
+		{`arguments.force;true`, Deny, "r1"},
+		{`arguments.force;allow false`, Deny, ""},
+		{`arguments.force;allow true`, Depends, "r1"},
+		{`allow arguments.safe;allow false`, Depends, ""},
+		{`allow true;allow arguments.safe;allow true`, Allow, "r0r2"},
+	} {
+		got := evaluation.Check(compile(t, strings.Split(c.rules, ";")...), Call{Name: "purge", Unknown: []string{"arguments"}})
+		held := ""
+		for _, rule := range got.Held {
+			held += rule.Name
+		}
+		if got.Outcome != c.want || held != c.held || (got.Refusal != nil) != (c.want == Deny) {
+			t.Errorf("%s: got %+v holding %q, want %v holding %q", c.rules, got, held, c.want, c.held)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -22,6 +23,9 @@ func (*variables) Parent() interpreter.Activation { return nil }
 
 func (v *variables) ResolveName(name string) (any, bool) {
 	e := (*Evaluation)(v)
+	if slices.Contains(e.call.Unknown, name) {
+		return types.NewUnknown(0, types.NewAttributeTrail(name)), true
+	}
 	switch name {
 	case "method":
 		return once(&e.method, func() ref.Val { return types.String(e.call.Method) }), true

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 )
 
 // headers are the lines that the rules read.
@@ -82,7 +81,8 @@ func (h *headers) slot(name string) *line {
 }
 
 func (h *headers) readDisguised(name string) {
-	switch merged := header.AsCGI(strings.TrimSpace(name)); {
+	merged := header.AsCGI(strings.TrimSpace(name))
+	switch {
 	case merged == header.Version, merged == header.Method, merged == header.Name, strings.HasPrefix(merged, header.ParamPrefix):
 		h.disguised = name
 	case merged == header.SessionID, merged == header.LastEventID:
@@ -109,13 +109,14 @@ func (j *Judge) checkHeaderLines() *finding.Finding {
 			return j.aboutHeader(line.name, finding.InvalidHeader, "holds bytes outside printable ASCII")
 		}
 	}
-	j.result.Version = h.version.value
-	j.modern = h.version.present() && !mcp.IsLegacy(h.version.value)
+	if h.version.present() {
+		j.stage.SetVersionHeader(h.version.value)
+	}
 	return nil
 }
 
 func (j *Judge) checkVersionSize() *finding.Finding {
-	return j.checkValueSize("The version", j.headers.version.value)
+	return j.stage.CheckValueSize("The version", j.headers.version.value)
 }
 
 // collapseVersion reduces equal copies of the version to one.
@@ -131,7 +132,7 @@ func (j *Judge) collapseVersion() *finding.Finding {
 			return j.aboutHeader(header.Version, finding.DuplicateHeader, "declares more than one version")
 		}
 	}
-	j.note(j.aboutHeader(header.Version, finding.Nonconforming, "repeats the same version"))
+	j.stage.Note(j.aboutHeader(header.Version, finding.Nonconforming, "repeats the same version"))
 	return nil
 }
 
@@ -177,7 +178,7 @@ func (j *Judge) mergedParam() string {
 
 // hidesKnownParam is false for a known name that has no underscore, whatever else is known.
 func (j *Judge) hidesKnownParam(name string) bool {
-	tools := j.rules.Tools
+	tools := j.settings.Tools
 	return (strings.Contains(name, "_") || !tools.Known(name)) && tools.OtherSpelling(name) != ""
 }
 
@@ -192,11 +193,4 @@ func (j *Judge) aboutHeader(name string, reason finding.Reason, predicate string
 
 func aboutLine(name string, reason finding.Reason, predicate string, values ...string) *finding.Finding {
 	return finding.New(reason, "The header %s %s.", finding.Quote(name), predicate).InHeader(name, values...)
-}
-
-func (j *Judge) checkValueSize(what, value string) *finding.Finding {
-	if limit := j.rules.Limits.RoutingValue; len(value) > limit {
-		return finding.OverLimit(what+"'s size in bytes", len(value), limit)
-	}
-	return nil
 }

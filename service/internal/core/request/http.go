@@ -9,14 +9,15 @@ import (
 
 // checkSize is step 1. It sorts the headers, since one of them declares the size.
 func (j *Judge) checkSize() *finding.Finding {
-	limits, received := j.rules.Limits, len(j.request.Body)
+	limits, received := j.settings.Limits, len(j.request.Body)
 	if lines := len(j.request.Headers); lines > limits.HeaderLines {
 		return finding.OverLimit("The number of header lines", lines, limits.HeaderLines)
 	}
 	j.headers.read(j.request.Headers)
 
 	declared := j.request.DeclaredSize()
-	switch size := max(received, declared); {
+	size := max(received, declared)
+	switch {
 	case size > limits.RequestBody && j.request.Cut && declared < received:
 		return finding.New(finding.LimitExceeded,
 			"The body's size in bytes is %d or more, over the limit of %d.", size, limits.RequestBody)
@@ -60,7 +61,7 @@ func (j *Judge) checkHTTPMethod() *finding.Finding {
 	return j.checkVersionSize()
 }
 
-func (j *Judge) sessionless() bool { return j.modern || j.rules.Stateless }
+func (j *Judge) sessionless() bool { return j.stage.Modern || j.settings.Stateless }
 
 func (j *Judge) allowedMethods() string {
 	if j.sessionless() {
@@ -73,7 +74,7 @@ func (j *Judge) allowedMethods() string {
 func (j *Judge) checkMediaType() *finding.Finding {
 	switch line := j.headers.contentType; {
 	case !line.present():
-		j.note(j.aboutHeader(header.ContentType, finding.Nonconforming, "is absent, so the body is read as JSON"))
+		j.stage.Note(j.aboutHeader(header.ContentType, finding.Nonconforming, "is absent, so the body is read as JSON"))
 	case line.count == 1 && line.value == header.JSON:
 	default:
 		if mediaType, foreign := header.MediaType(j.request.Headers); mediaType != header.JSON || foreign {
@@ -84,4 +85,12 @@ func (j *Judge) checkMediaType() *finding.Finding {
 		return j.aboutHeader(header.ContentEncoding, finding.UnsupportedMediaType, "is not supported: send the body uncompressed")
 	}
 	return nil
+}
+
+// checkJSON is the first half of step 5.
+func (j *Judge) checkJSON() *finding.Finding {
+	if len(j.request.Body) == 0 {
+		return finding.New(finding.MalformedJSON, "The POST has no body%s.", j.bodyAdvice())
+	}
+	return j.stage.CheckJSON()
 }

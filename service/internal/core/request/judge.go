@@ -6,35 +6,29 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 )
 
 // Judge applies the rules to one request at a time, and reuses its memory for the
 // next. The zero value is ready.
 type Judge struct {
-	rules   *Rules
-	request *Request
-	result  Result
+	settings *Settings
+	request  *Request
+	result   Result
 
 	httpMethod string
 	headers    headers
-	modern     bool
-	scanner    jsonrpc.Scanner
-	scanned    bool
-	envelopes  []jsonrpc.Envelope
-	// longID is found in step 6 and is due in step 7.
-	longID *finding.Finding
-	// calls has one entry for each message; arguments and params back their lists.
-	calls     []call
-	arguments []argument
-	params    []Param
-
-	evaluation policy.Evaluation
+	// stage holds the body, and has the checks that do not depend on HTTP.
+	stage message.Stage
 }
 
 // step returns nil to let the request go on.
 type step func(*Judge) *finding.Finding
+
+// onBody makes a step of a check that reads no header.
+func onBody(check func(*message.Stage) *finding.Finding) step {
+	return func(j *Judge) *finding.Finding { return check(&j.stage) }
+}
 
 // The steps, numbered as in docs/rules.md. The first that fails gives the mismatch.
 var (
@@ -44,17 +38,17 @@ var (
 		(*Judge).checkHTTPMethod,  // 3
 	}
 	bodySteps = [...]step{
-		(*Judge).checkMediaType,     // 4
-		(*Judge).checkJSON,          // 5
-		(*Judge).checkLookAlikes,    // 5
-		(*Judge).checkEnvelopes,     // 6
-		(*Judge).checkVersionHeader, // 7
-		(*Judge).checkMethodHeader,  // 7
-		(*Judge).checkNameHeader,    // 7
-		(*Judge).checkToolsLoaded,   // 7
-		(*Judge).checkParamHeaders,  // 7
-		(*Judge).checkIDSize,        // 7
-		(*Judge).checkMetaVersion,   // 8
+		(*Judge).checkMediaType,                   // 4
+		(*Judge).checkJSON,                        // 5
+		onBody((*message.Stage).CheckLookAlikes),  // 5
+		onBody((*message.Stage).CheckEnvelopes),   // 6
+		(*Judge).checkVersionHeader,               // 7
+		(*Judge).checkMethodHeader,                // 7
+		(*Judge).checkNameHeader,                  // 7
+		onBody((*message.Stage).CheckToolsLoaded), // 7
+		(*Judge).checkParamHeaders,                // 7
+		onBody((*message.Stage).CheckIDSize),      // 7
+		onBody((*message.Stage).CheckMetaVersion), // 8
 	}
 	// These see the edits, which are written before them.
 	profileSteps = [...]step{
@@ -64,9 +58,9 @@ var (
 	}
 )
 
-// Decide judges a request. The result is valid until the next call of Decide or Release.
-func (j *Judge) Decide(rules *Rules, request *Request) *Result {
-	j.begin(rules, request)
+// Decide judges a request. The result is valid until the next call of Decide or Reset.
+func (j *Judge) Decide(settings *Settings, request *Request) *Result {
+	j.begin(settings, request)
 	mismatch := j.run(headSteps[:])
 	if mismatch == nil && j.httpMethod == http.MethodPost {
 		mismatch = j.run(bodySteps[:])
@@ -75,24 +69,38 @@ func (j *Judge) Decide(rules *Rules, request *Request) *Result {
 		j.writeEdits()
 		mismatch = j.run(profileSteps[:])
 	}
+	j.result.Version, j.result.Messages, j.result.Notes = j.stage.Version, j.stage.Routings, j.stage.Notes
 	if mismatch != nil {
 		j.refuse(mismatch)
 	} else {
-		j.writeExchange()
+		j.writeExpectation()
 	}
 	return &j.result
 }
 
 // Refuse answers a request that cannot be judged, for the cause given.
-func (j *Judge) Refuse(rules *Rules, request *Request, cause *finding.Finding) *Result {
-	j.begin(rules, request)
+func (j *Judge) Refuse(settings *Settings, request *Request, cause *finding.Finding) *Result {
+	j.begin(settings, request)
 	j.refuse(cause)
 	return &j.result
 }
 
-func (j *Judge) begin(rules *Rules, request *Request) {
-	j.Release()
-	j.rules, j.request, j.httpMethod = rules, request, cmp.Or(request.Method, http.MethodPost)
+func (j *Judge) begin(settings *Settings, request *Request) {
+	j.Reset()
+	j.settings, j.request, j.httpMethod = settings, request, cmp.Or(request.Method, http.MethodPost)
+	body := request.Body
+	if request.Cut {
+		body = nil // The start of a body is not read, even for its id.
+	}
+	j.stage.Begin(&settings.Settings, body)
+}
+
+func (j *Judge) refuse(mismatch *finding.Finding) {
+	j.stage.Describe(mismatch, &j.result.Common)
+	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, mismatch.Reply(), header.Edits{}
+	if mismatch.Reason == finding.MethodNotAllowed {
+		j.result.Reply.Headers = append(j.result.Reply.Headers, header.Field{Name: "allow", Value: j.allowedMethods()})
+	}
 }
 
 func (j *Judge) run(steps []step) *finding.Finding {
@@ -104,37 +112,18 @@ func (j *Judge) run(steps []step) *finding.Finding {
 	return nil
 }
 
-func (j *Judge) note(note *finding.Finding) {
-	j.result.Notes = append(j.result.Notes, note)
-}
-
-// pooledScanner spares wide bodies a new index each. A pool is emptied by the collector.
-const pooledScanner = 4 << 20
-
-// Release lets go of the request and the result, and keeps the memory that an
+// Reset lets go of the request and the result, and keeps the memory that an
 // ordinary request needs.
-func (j *Judge) Release() {
+func (j *Judge) Reset() {
 	if j.request == nil {
 		return
 	}
-	j.scanner.Reset(pooledScanner)
-	j.rules, j.request, j.longID, j.modern, j.scanned = nil, nil, nil, false, false
-	j.headers = headers{params: recycle(j.headers.params)}
-	j.envelopes, j.calls = recycle(j.envelopes), recycle(j.calls)
-	j.arguments, j.params = recycle(j.arguments), recycle(j.params)
+	j.stage.Reset()
+	j.settings, j.request = nil, nil
+	j.headers = headers{params: message.Recycle(j.headers.params)}
 
-	old := &j.result
-	messages, pending := recycle(old.Messages), recycle(old.Exchange.Pending)
-	edits := header.Edits{Set: recycle(old.Edits.Set), Remove: recycle(old.Edits.Remove)}
-	j.result = Result{Messages: messages, Edits: edits}
-	j.result.Exchange.Pending = pending
-}
-
-func recycle[T any](list []T) []T {
-	const ordinary = 1200 // a batch at the default limit
-	if cap(list) > ordinary {
-		return nil
-	}
-	clear(list)
-	return list[:0]
+	pending := message.Recycle(j.result.Expectation.Pending)
+	edits := header.Edits{Set: message.Recycle(j.result.Edits.Set), Remove: message.Recycle(j.result.Edits.Remove)}
+	j.result = Result{Edits: edits}
+	j.result.Expectation.Pending = pending
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 )
 
 // This file is step 7 for the version, the method and the name. In each header's
@@ -25,12 +26,12 @@ type mirror struct {
 	integer bool
 }
 
-func (j *Judge) compare(c *call, m *mirror) *finding.Finding {
+func (j *Judge) compare(member *message.Member, m *mirror) *finding.Finding {
 	reason, predicate := m.disagreement()
 	if reason == 0 {
 		return j.checkLineSize(m.line)
 	}
-	mismatch := j.aboutHeader(m.header, reason, predicate).At(c.Pointer(m.path))
+	mismatch := j.aboutHeader(m.header, reason, predicate).At(member.Pointer(m.path))
 	if m.present {
 		mismatch.WithValue(m.text)
 	}
@@ -55,7 +56,7 @@ func (m *mirror) disagreement() (reason finding.Reason, predicate string) {
 	}
 	if m.integer && claimed != m.text {
 		if m.line.integer == "" {
-			m.line.integer, _ = safeInteger(jsonrpc.Number(claimed))
+			m.line.integer, _ = message.SafeInteger(jsonrpc.Number(claimed))
 		}
 		claimed = m.line.integer
 	}
@@ -78,7 +79,7 @@ func (j *Judge) checkLineSize(l *line) *finding.Finding {
 	if !l.present() {
 		return nil
 	}
-	if mismatch := j.checkValueSize("A routing value", l.decoded); mismatch != nil {
+	if mismatch := j.stage.CheckValueSize("A routing value", l.decoded); mismatch != nil {
 		return mismatch.InHeader(l.name, l.value)
 	}
 	return nil
@@ -87,69 +88,51 @@ func (j *Judge) checkLineSize(l *line) *finding.Finding {
 // needsHeaders reports whether the i-th message must be mirrored. No one value
 // describes a batch, and the specification asks nothing of a notification.
 func (j *Judge) needsHeaders(i int) bool {
-	return j.modern && !j.scanner.Batch && j.envelopes[i].Kind == jsonrpc.Request
-}
-
-// routingText returns a string member that is to be a routing field.
-func (j *Judge) routingText(c *call, path string, value jsonrpc.Value) (string, *finding.Finding) {
-	text, ok := value.Text()
-	if !ok {
-		return "", finding.New(finding.InvalidMessage, "A routing value holds an unpaired surrogate escape, which no header can carry.").
-			At(c.Pointer(path))
-	}
-	if mismatch := j.checkValueSize("A routing value", text); mismatch != nil {
-		return "", mismatch.At(c.Pointer(path))
-	}
-	return text, nil
+	return j.stage.Modern && !j.stage.IsBatch() && j.stage.Routings[i].Kind == jsonrpc.Request
 }
 
 func (j *Judge) checkVersionHeader() *finding.Finding {
-	sent, agreed := &j.headers.version, true
-	for i := range j.calls {
-		c := &j.calls[i]
+	sent := &j.headers.version
+	for i := range j.stage.Members {
+		member := &j.stage.Members[i]
+		version, mismatch := j.stage.ReadVersion(i)
+		if mismatch != nil {
+			return mismatch
+		}
 		m := mirror{header: header.Version, line: sent, path: jsonrpc.FieldVersion.Path(), present: true}
-		m.required = j.modern && j.envelopes[i].Kind == jsonrpc.Request
-		var mismatch *finding.Finding
-		switch declared := c.Get(jsonrpc.FieldVersion); {
+		m.required = j.stage.Modern && j.stage.Routings[i].Kind == jsonrpc.Request
+		switch declared := member.Get(jsonrpc.FieldVersion); {
 		case declared.IsString():
-			if m.text, mismatch = j.routingText(c, m.path, declared); mismatch != nil {
-				return mismatch
-			}
-			agreed = agreed && (j.result.Version == "" || j.result.Version == m.text)
-			j.result.Version = m.text
+			m.text = version
 		case declared.IsNil() && (sent.present() || !m.required):
 			continue
 		case m.required && sent.present() && !mcp.IsLegacy(sent.value):
-			continue // step 8 refuses a version that is no string
+			continue // Step 8 refuses a version that is not a string.
 		case sent.present():
 			return j.aboutHeader(header.Version, finding.HeaderMismatch, "differs from the body, whose version is not a string").
-				At(c.Pointer(m.path)).WithValue(string(declared))
+				At(member.Pointer(m.path)).WithValue(string(declared))
 		default:
 			m.text = string(declared)
 		}
-		if mismatch = j.compare(c, &m); mismatch != nil {
+		if mismatch := j.compare(member, &m); mismatch != nil {
 			return mismatch
 		}
 	}
-	if !agreed {
-		j.result.Version = ""
-	}
-	if j.scanner.Batch && j.result.Version > lastBatchVersion {
-		j.note(finding.New(finding.Nonconforming, "The body is a batch, which MCP dropped in 2025-06-18."))
-	}
+	j.stage.FinishVersion()
 	return j.checkVersionSize()
 }
 
 func (j *Judge) checkMethodHeader() *finding.Finding {
-	for i, envelope := range j.envelopes {
-		c, path := &j.calls[i], jsonrpc.FieldMethod.Path()
-		if mismatch := j.checkValueSize("The method", envelope.Method); mismatch != nil {
-			return mismatch.At(c.Pointer(path))
+	for i := range j.stage.Members {
+		if mismatch := j.stage.CheckMethodSize(i); mismatch != nil {
+			return mismatch
 		}
-		if mismatch := j.compare(c, &mirror{
-			header: header.Method, line: &j.headers.method, path: path,
-			text: envelope.Method, present: envelope.Method != "", required: j.needsHeaders(i),
-		}); mismatch != nil {
+		method := j.stage.Routings[i].Method
+		m := mirror{
+			header: header.Method, line: &j.headers.method, path: jsonrpc.FieldMethod.Path(),
+			text: method, present: method != "", required: j.needsHeaders(i),
+		}
+		if mismatch := j.compare(&j.stage.Members[i], &m); mismatch != nil {
 			return mismatch
 		}
 	}
@@ -157,33 +140,23 @@ func (j *Judge) checkMethodHeader() *finding.Finding {
 }
 
 func (j *Judge) checkNameHeader() *finding.Finding {
-	for i := range j.calls {
-		c, message := &j.calls[i], &j.result.Messages[i]
-		if mismatch := j.readName(c, message); mismatch != nil {
+	for i := range j.stage.Members {
+		if mismatch := j.stage.ReadName(i); mismatch != nil {
 			return mismatch
 		}
-		required := j.needsHeaders(i) && c.named
-		if required && c.source == jsonrpc.FieldTaskID && !j.headers.name.present() {
-			required = false // released clients omit it
-			j.note(j.aboutHeader(header.Name, finding.Nonconforming, "is absent from a task call"))
+		member, routing := &j.stage.Members[i], &j.stage.Routings[i]
+		required := j.needsHeaders(i) && member.NeedsName
+		if required && member.NameField == jsonrpc.FieldTaskID && !j.headers.name.present() {
+			required = false // Released clients omit it.
+			j.stage.Note(j.aboutHeader(header.Name, finding.Nonconforming, "is absent from a task call"))
 		}
-		if mismatch := j.compare(c, &mirror{
-			header: header.Name, line: &j.headers.name, path: c.source.Path(),
-			text: message.Name, present: message.HasName, required: required, encoded: true,
-		}); mismatch != nil {
+		m := mirror{
+			header: header.Name, line: &j.headers.name, path: member.NameField.Path(),
+			text: routing.Name, present: routing.HasName, required: required, encoded: true,
+		}
+		if mismatch := j.compare(member, &m); mismatch != nil {
 			return mismatch
 		}
 	}
 	return nil
-}
-
-func (j *Judge) readName(c *call, message *Message) (mismatch *finding.Finding) {
-	switch name, path := c.Get(c.source), c.source.Path(); {
-	case name.IsString() && message.Kind != jsonrpc.Response:
-		message.Name, mismatch = j.routingText(c, path, name)
-		message.HasName = mismatch == nil
-	case c.named:
-		mismatch = finding.New(finding.InvalidParams, "A call of %s must have a string at %s.", message.Method, path).At(c.Pointer(path))
-	}
-	return mismatch
 }

@@ -15,17 +15,18 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
-func testRules(t testing.TB) *request.Rules {
+func testRules(t testing.TB) *request.Settings {
 	t.Helper()
 	tools, err := catalog.Parse([]byte(workload.Tools))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &request.Rules{Limits: mcp.DefaultLimits(), Tools: tools}
+	return &request.Settings{Settings: message.Settings{Limits: mcp.DefaultLimits(), Tools: tools}}
 }
 
 func oneOf[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices).Draw(t, "choice") }

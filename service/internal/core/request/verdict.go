@@ -8,29 +8,19 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 )
 
 // findCommon keeps the routing fields on which all messages agree.
 func (j *Judge) findCommon() *finding.Finding {
-	common, others := &j.result.Common, j.result.Messages[1:]
-	if *common = j.result.Messages[0]; len(others) == 0 {
+	j.result.Common = j.stage.Common()
+	common := &j.result.Common
+	if len(j.stage.Routings) == 1 {
 		return nil
-	}
-	common.Kind, common.ID, common.Params = 0, "", slices.Clone(common.Params)
-	for _, other := range others {
-		if other.Method != common.Method {
-			common.Method = ""
-		}
-		if !other.HasName || other.Name != common.Name {
-			common.Name, common.HasName = "", false
-		}
-		common.Params = slices.DeleteFunc(common.Params, func(param Param) bool {
-			return !slices.ContainsFunc(other.Params, func(p Param) bool { return p.Header == param.Header && p.Value == param.Value })
-		})
 	}
 	// 42.0 is true of the integer 42 and of the string "42.0", yet no one spelling is.
 	for _, line := range j.headers.params {
-		if !slices.ContainsFunc(common.Params, func(p Param) bool { return p.Header == line.name }) {
+		if !slices.ContainsFunc(common.Params, func(p message.Param) bool { return p.Header == line.name }) {
 			return j.aboutHeader(line.name, finding.HeaderMismatch, "mirrors different values in the members of the batch")
 		}
 	}
@@ -39,32 +29,23 @@ func (j *Judge) findCommon() *finding.Finding {
 
 // writeEdits gives each checked routing header its one line and spelling.
 func (j *Judge) writeEdits() {
-	edits, common := &j.result.Edits, &j.result.Common
-	set := func(name, value string) { edits.Set = append(edits.Set, header.Field{Name: name, Value: value}) }
+	edits := &j.result.Edits
 	if j.headers.version.present() {
-		set(header.Version, j.headers.version.value)
+		edits.Set = append(edits.Set, header.Field{Name: header.Version, Value: j.headers.version.value})
 	}
-	if common.Method != "" {
-		set(header.Method, common.Method)
-	}
-	if common.HasName {
-		set(header.Name, header.Encode(common.Name))
-	}
-	for _, param := range common.Params {
-		set(param.Header, header.Encode(param.Value))
-	}
+	edits.Set = j.result.Common.AppendHeaders(edits.Set)
 	if j.sessionless() {
 		edits.Remove = append(edits.Remove, header.SessionID, header.LastEventID)
 		edits.Remove = append(edits.Remove, j.headers.disguisedSession...)
 	}
 }
 
-func (j *Judge) writeExchange() {
-	next := &j.result.Exchange
+func (j *Judge) writeExpectation() {
+	next := &j.result.Expectation
 	next.Kind, next.Version = j.exchangeKind(), j.result.Version
-	for _, envelope := range j.envelopes {
-		if envelope.Kind == jsonrpc.Request {
-			next.Pending = append(next.Pending, mcp.Pending{ID: envelope.ID, Method: envelope.Method})
+	for _, routing := range j.stage.Routings {
+		if routing.Kind == jsonrpc.Request {
+			next.Pending = append(next.Pending, mcp.Pending{ID: routing.ID, Method: routing.Method})
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 )
 
 func convert[From, To any](list []From, each func(From) To) []To {
@@ -49,14 +49,14 @@ func findingProto(f *finding.Finding) *pb.Finding {
 	}
 }
 
-func messageProto(message request.Message) *pb.Message {
-	out := &pb.Message{Kind: pb.MessageKind(message.Kind), Id: message.ID, Method: message.Method}
-	if message.HasName {
-		out.Name = new(message.Name)
+func messageProto(routing message.Routing) *pb.Message {
+	out := &pb.Message{Kind: pb.MessageKind(routing.Kind), Id: routing.ID, Method: routing.Method}
+	if routing.HasName {
+		out.Name = new(routing.Name)
 	}
-	if len(message.Params) > 0 {
-		out.Params = make(map[string]string, len(message.Params))
-		for _, param := range message.Params {
+	if len(routing.Params) > 0 {
+		out.Params = make(map[string]string, len(routing.Params))
+		for _, param := range routing.Params {
 			out.Params[param.Name] = param.Value
 		}
 	}

@@ -48,7 +48,7 @@ func Response(decision *engine.Decision) *pb.ValidateResponse {
 		ProtocolVersion: decision.Version,
 		Messages:        convert(decision.Messages, messageProto),
 		Edits:           editsProto(decision.Edits),
-		Exchange:        exchangeProto(decision.Exchange, decision.Profile),
+		Exchange:        exchangeProto(decision.Expectation, decision.Profile),
 	}}
 	if decision.Shadowed != nil {
 		out.GetVerdict().Shadowed = findingProto(decision.Shadowed)

@@ -122,9 +122,9 @@ func encodeVerdict(decision *engine.Decision) grpcwire.Writer {
 	out.Close(edits)
 
 	exchange := out.Open(4)
-	out.Int(1, int32(decision.Exchange.Kind))
-	out.Text(2, decision.Exchange.Version)
-	for _, pending := range decision.Exchange.Pending {
+	out.Int(1, int32(decision.Expectation.Kind))
+	out.Text(2, decision.Expectation.Version)
+	for _, pending := range decision.Expectation.Pending {
 		pair(3, pending.ID, pending.Method)
 	}
 	out.Text(4, decision.Profile)

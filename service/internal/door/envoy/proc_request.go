@@ -143,7 +143,7 @@ func (p *process) answer(decision *engine.Decision, reply replyForm) error {
 	if decision.Mismatch != nil {
 		p.phase, out = over, immediateReply(decision.Reply, decision.Mismatch.Reason)
 	} else {
-		p.phase, p.passed, p.relaying, p.exchange = judged, true, p.request.Cut, decision.Exchange.Clone()
+		p.phase, p.passed, p.relaying, p.exchange = judged, true, p.request.Cut, decision.Expectation.Clone()
 		mutation := headerMutation(decision.Edits)
 		out = reply(&extprocv3.CommonResponse{HeaderMutation: mutation, ClearRouteCache: mutation != nil})
 	}

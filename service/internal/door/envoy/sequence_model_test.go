@@ -19,7 +19,7 @@ import (
 // gatewayModel works out what a gateway would forward, from the messages and replies alone.
 type gatewayModel struct {
 	t       *testing.T
-	rules   *request.Rules
+	rules   *request.Settings
 	profile string
 	in, out filterv3.ProcessingMode_BodySendMode
 
@@ -198,7 +198,7 @@ func (m *gatewayModel) checkAnswers(complete bool) {
 		counts[answer.ID]++
 	}
 	if m.verdict != nil {
-		for _, pending := range m.verdict.Exchange.Pending {
+		for _, pending := range m.verdict.Expectation.Pending {
 			count := counts[pending.ID]
 			m.require(count == 1 || count == 0 && (!complete || !success), "%d answers for %s in %q", count, pending.ID, body)
 			delete(counts, pending.ID)

@@ -1,0 +1,101 @@
+package message
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+const (
+	methodInitialize = "initialize"
+	methodCallTool   = "tools/call"
+)
+
+func (s *Stage) scan() *finding.Finding {
+	s.scanned = true
+	limits := &s.settings.Limits
+	text := bytes.TrimPrefix(s.text, []byte(jsonrpc.ByteOrderMark))
+	return s.scanner.Scan(text, jsonrpc.Options{MaxDepth: limits.Nesting, MaxBatch: limits.Batch})
+}
+
+// CheckJSON is the first half of step 5.
+func (s *Stage) CheckJSON() *finding.Finding {
+	if bytes.HasPrefix(s.text, []byte(jsonrpc.ByteOrderMark)) {
+		s.Note(finding.New(finding.Nonconforming, "The body begins with a byte order mark."))
+	}
+	return s.scan()
+}
+
+// CheckLookAlikes is the second half of step 5: every field that is read has one candidate.
+func (s *Stage) CheckLookAlikes() *finding.Finding {
+	s.Members = slices.Grow(s.Members, len(s.scanner.Messages))
+	for i := range s.scanner.Messages {
+		s.Members = append(s.Members, Member{Message: &s.scanner.Messages[i]})
+		member := &s.Members[i]
+		method, _ := member.Get(jsonrpc.FieldMethod).Text()
+		if mismatch := member.findNameField(method); mismatch != nil {
+			return mismatch
+		}
+		if mismatch := member.LookAlike(member.NameField, jsonrpc.FieldArguments, jsonrpc.FieldMeta, jsonrpc.FieldVersion); mismatch != nil {
+			return mismatch
+		}
+		if method == methodCallTool {
+			if mismatch := s.findArguments(member); mismatch != nil {
+				return mismatch
+			}
+		}
+	}
+	return nil
+}
+
+// CheckEnvelopes is step 6. It also decides the era.
+func (s *Stage) CheckEnvelopes() *finding.Finding {
+	var mismatch *finding.Finding
+	s.envelopes, mismatch, s.longID = s.scanner.Envelopes(s.envelopes, s.settings.Limits.ID)
+	if mismatch != nil {
+		return mismatch
+	}
+	s.Routings = slices.Grow(s.Routings, len(s.envelopes))
+	hasResponse := false
+	for i, envelope := range s.envelopes {
+		s.Routings = append(s.Routings, Routing{Envelope: envelope})
+		s.noteNullOrEmptyArray(&s.Members[i], jsonrpc.FieldParams)
+		hasResponse = hasResponse || envelope.Kind == jsonrpc.Response
+	}
+	s.decideEra()
+	batchAllowed := s.settings.Batches == BatchesAlways || s.settings.Batches == BatchesLegacy && !s.Modern
+	switch {
+	case s.IsBatch() && !batchAllowed:
+		return finding.New(finding.BatchNotAllowed, "Batches are not allowed here: send each message %s.", s.wording("in its own POST", "on its own line"))
+	case s.Modern && hasResponse:
+		return finding.New(finding.InvalidMessage, "From 2026-07-28 a client may not %s a response.", s.wording("POST", "send"))
+	}
+	return nil
+}
+
+func (s *Stage) wording(overHTTP, onStdio string) string {
+	if s.headerless {
+		return onStdio
+	}
+	return overHTTP
+}
+
+func (s *Stage) noteNullOrEmptyArray(member *Member, field jsonrpc.Field) {
+	if member.Get(field).IsNullOrEmptyArray() {
+		s.Note(finding.New(finding.Nonconforming, "The member at %s is null or [], where an object belongs.", field.Path()).
+			At(member.Pointer(field.Path())))
+	}
+}
+
+// CheckMethodSize is step 7 for the method of the i-th member.
+func (s *Stage) CheckMethodSize(i int) *finding.Finding {
+	if mismatch := s.CheckValueSize("The method", s.Routings[i].Method); mismatch != nil {
+		return mismatch.At(s.Members[i].Pointer(jsonrpc.FieldMethod.Path()))
+	}
+	return nil
+}
+
+// CheckIDSize ends step 7.
+func (s *Stage) CheckIDSize() *finding.Finding { return s.longID }

@@ -1,0 +1,52 @@
+// Package message judges a JSON-RPC message, or a batch of them, with no transport.
+//
+// Judge decides a line of stdio. Package request runs the same checks, through Stage,
+// between its comparisons of the headers with the body.
+package message
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+)
+
+// Settings are what a message is judged under, on any transport.
+type Settings struct {
+	Limits mcp.Limits
+	// Tools says which arguments are mirrored. Nil knows no tool.
+	Tools *catalog.Catalog
+	// ToolsPending means that there is to be a catalog, and it has not come yet.
+	ToolsPending bool
+	// Versions lists the protocol versions that are accepted. Nil accepts any.
+	Versions []string
+	Batches  Batches
+	Policy   []*policy.Rule
+}
+
+// Batches says when a batch may pass.
+type Batches uint8
+
+// The choices.
+const (
+	BatchesLegacy Batches = iota
+	BatchesNever
+	BatchesAlways
+)
+
+// Routing holds the routing fields of one JSON-RPC message, read from its text.
+type Routing struct {
+	jsonrpc.Envelope
+	// Name is the tool, prompt, resource URI or task id, if HasName.
+	Name    string
+	HasName bool
+	// Params are the mirrored arguments, in order of their headers' names.
+	Params []Param
+}
+
+// Param is one mirrored argument.
+type Param struct {
+	*catalog.Binding
+	// Value is not encoded. An integer is in plain decimal.
+	Value string
+}

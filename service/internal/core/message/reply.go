@@ -1,0 +1,49 @@
+package message
+
+import (
+	"bytes"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+// Reply returns the JSON-RPC error that refuses the request id, as one line with no line
+// ending. The id is canonical JSON text, and an empty one is written as null.
+func Reply(id string, cause *finding.Finding) []byte {
+	addressed := *cause
+	addressed.ID = id
+	return addressed.Reply().Body
+}
+
+// replyToLine answers each request in a refused line. It returns nil if there is none.
+func (s *Stage) replyToLine(cause *finding.Finding) []byte {
+	if len(bytes.TrimSpace(s.text)) == 0 {
+		return nil
+	}
+	if len(s.scanner.Messages) == 0 {
+		return Reply("", cause)
+	}
+	var replies [][]byte
+	for i := range s.scanner.Messages {
+		if message := &s.scanner.Messages[i]; isOwedReply(message) {
+			replies = append(replies, Reply(message.ReadableID(s.settings.Limits.ID), cause))
+		}
+	}
+	switch {
+	case len(replies) == 0:
+		return nil
+	case !s.IsBatch():
+		return replies[0]
+	}
+	batch := append([]byte{'['}, bytes.Join(replies, []byte{','})...)
+	return append(batch, ']')
+}
+
+// isOwedReply is false for a notification and for an answer, even an invalid one. An answer's
+// id is the server's, so an error with that id would fail an unrelated call of the client's.
+func isOwedReply(message *jsonrpc.Message) bool {
+	if message.Get(jsonrpc.FieldMethod) == "" && (message.MayHave(jsonrpc.FieldResult) || message.MayHave(jsonrpc.FieldError)) {
+		return false
+	}
+	return message.MayHave(jsonrpc.FieldID) || !message.MayHave(jsonrpc.FieldMethod)
+}

@@ -1,0 +1,114 @@
+package message
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+)
+
+// Stage holds one message or batch while it is checked. A transport calls Begin, then
+// the checks in the order of docs/rules.md, since each uses what earlier ones have read.
+// The zero value is ready, and memory is reused from one message to the next.
+type Stage struct {
+	// Members has the one message, or each member of a batch, after CheckLookAlikes.
+	Members []Member
+	// Routings has an entry for each member after CheckEnvelopes. Later checks fill it in.
+	Routings []Routing
+	// Version is the protocol version. It is empty when none is declared or members differ.
+	Version string
+	// Modern is true when the rules of 2026-07-28 apply.
+	Modern bool
+	// Notes are findings that do not stop the message.
+	Notes []*finding.Finding
+
+	settings *Settings
+	text     []byte
+	scanned  bool
+	// versionHeader is the version that the transport declared, if hasVersionHeader.
+	versionHeader    string
+	hasVersionHeader bool
+	versionsDiffer   bool
+	// headerless is true on stdio, where a legacy version shows only in the handshake
+	// and each member is given the routing headers that it would have over HTTP.
+	headerless bool
+	// longID is found in step 6 and is reported in step 7.
+	longID *finding.Finding
+
+	scanner    jsonrpc.Scanner
+	evaluation policy.Evaluation
+	envelopes  []jsonrpc.Envelope
+	// arguments and params hold the lists of all members.
+	arguments []Argument
+	params    []Param
+	// ruleHeaders holds what rules see as the headers of one member on stdio.
+	ruleHeaders []header.Field
+}
+
+// Member is what step 5 learns of a message, for the later steps.
+type Member struct {
+	*jsonrpc.Message
+	// NameField holds the message's target, and NeedsName says that it must be there.
+	NameField jsonrpc.Field
+	NeedsName bool
+	// Unlisted is true for a call of a tool that the catalog does not have.
+	Unlisted bool
+	// Arguments has an entry for each of the tool's bindings.
+	Arguments []Argument
+
+	// unmirrorable lists, on stdio, the headers whose arguments no header could carry.
+	unmirrorable []string
+}
+
+// Argument is a binding and its value in a call. The value is empty when it is absent.
+type Argument struct {
+	*catalog.Binding
+	Value jsonrpc.Value
+}
+
+// Begin starts on the text of a message or a batch. What the stage reads points into it.
+func (s *Stage) Begin(settings *Settings, text []byte) {
+	s.Reset()
+	s.settings, s.text = settings, text
+}
+
+// SetVersionHeader records the version that came beside the text.
+func (s *Stage) SetVersionHeader(version string) {
+	s.versionHeader, s.hasVersionHeader = version, true
+	s.Version = version
+	s.Modern = !mcp.IsLegacy(version)
+}
+
+// IsBatch reports whether the text is an array.
+func (s *Stage) IsBatch() bool { return s.scanner.Batch }
+
+// Note records a finding that does not stop the message.
+func (s *Stage) Note(note *finding.Finding) { s.Notes = append(s.Notes, note) }
+
+// keptScannerBytes is how much of the scanner's index is kept for the next message.
+const keptScannerBytes = 4 << 20
+
+// Reset lets go of the message, and keeps the memory that an ordinary one needs.
+func (s *Stage) Reset() {
+	if s.settings == nil {
+		return
+	}
+	s.scanner.Reset(keptScannerBytes)
+	s.Members, s.Routings, s.envelopes = Recycle(s.Members), Recycle(s.Routings), Recycle(s.envelopes)
+	s.arguments, s.params, s.ruleHeaders = Recycle(s.arguments), Recycle(s.params), Recycle(s.ruleHeaders)
+	s.settings, s.text, s.Notes, s.longID = nil, nil, nil, nil
+	s.Version, s.versionHeader = "", ""
+	s.Modern, s.scanned, s.hasVersionHeader, s.versionsDiffer, s.headerless = false, false, false, false, false
+}
+
+// Recycle empties a list for the next message. It drops one that has grown unusually long.
+func Recycle[T any](list []T) []T {
+	const ordinary = 1200 // a batch at the default limit
+	if cap(list) > ordinary {
+		return nil
+	}
+	clear(list)
+	return list[:0]
+}
