@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
@@ -103,7 +104,7 @@ func TestAJudgeForgetsThePreviousRequest(t *testing.T) {
 	var reused request.Judge
 	for seed := range 500 {
 		req := anyRequest.Example(seed)
-		if diff := cmp.Diff(new(request.Judge).Decide(rules, req), reused.Decide(rules, req), cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(new(request.Judge).Decide(rules, req), reused.Decide(rules, req), cmpopts.EquateEmpty(), cmp.AllowUnexported(finding.Finding{})); diff != "" {
 			t.Fatalf("seed %d:\n%s", seed, diff)
 		}
 	}
