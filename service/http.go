@@ -14,7 +14,7 @@ import (
 
 func (s *Server) newHTTPServer() *http.Server {
 	mux := http.NewServeMux()
-	(&forwardauth.Door{Engine: s.engine, Log: s.observer.Log}).Register(mux)
+	forwardauth.Register(mux, s.engine)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.observer.Metrics.Registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {

@@ -28,7 +28,7 @@ func (p *profiles) load(read func(string) ([]byte, error)) error {
 	next := make([]engine.Profile, len(loaded))
 	sources := map[string]*toolsource.Source{}
 	for i, profile := range loaded {
-		if body, budget := profile.Request.Limits.RequestBody, p.engine.Budget().Limit(); 3*body > budget {
+		if body, budget := profile.Request.Limits.RequestBody, p.engine.Usage().MaxHeldBytes; 3*body > budget {
 			p.observer.Log.Warn("the largest bodies will get UNAVAILABLE; make --max-held-bytes three times request_body or more",
 				"profile", profile.Name, "request_body", body, "max_held_bytes", budget)
 		}

@@ -1,4 +1,4 @@
-// Package service runs mcpverdict: its listeners, its interceptors, its start and its end.
+// Package service runs mcpverdict: its listeners, its start and its end.
 package service
 
 import (
@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/health"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 	"github.com/mcpverdict/mcpverdict/service/internal/reload"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
@@ -66,6 +67,7 @@ func Open(options Options) (*Server, error) {
 	s := &Server{options: options, health: health.NewServer()}
 	s.observer = &telemetry.Observer{Log: options.Log, Decisions: options.LogDecisions, Metrics: telemetry.NewMetrics(), Tracing: tracing}
 	s.engine = engine.New(engine.Options{MaxHeld: options.MaxHeld, MaxStreams: options.MaxStreams, Observer: s.observer})
+	s.observer.Metrics.WatchUsage(s.engine.Usage)
 	s.background, s.stop = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
 		s.Close()
@@ -76,6 +78,9 @@ func Open(options Options) (*Server, error) {
 
 func (s *Server) open() (err error) {
 	if err := s.options.TLS.check(); err != nil {
+		return err
+	}
+	if err := grpcwire.Probe(s.background); err != nil {
 		return err
 	}
 	signal.Ignore(syscall.SIGHUP) // until Serve takes it over
@@ -92,7 +97,8 @@ func (s *Server) open() (err error) {
 		}
 		s.observer.Metrics.Loaded(what)
 	}
-	if s.grpcListener, err = s.listen("--listen", s.options.Listen); err != nil {
+	s.grpcListener, err = s.listen("--listen", s.options.Listen)
+	if err != nil {
 		return err
 	}
 	s.httpListener, err = s.listen("--http-listen", s.options.HTTPListen)
@@ -178,7 +184,8 @@ func (s *Server) drain(grpcServer *grpc.Server, httpServer *http.Server, serving
 }
 
 func (s *Server) reloaded(what string, err error) {
-	if s.observer.Metrics.Reloaded(what, err); err != nil {
+	s.observer.Metrics.Reloaded(what, err)
+	if err != nil {
 		s.observer.Log.Error("cannot reload, so the last good files stay in use", "what", what, "error", err)
 	} else {
 		s.observer.Log.Info("reloaded", "what", what)

@@ -94,7 +94,7 @@ func guarding(b *testing.B, events int) func() float64 {
 	start := response.Start{Expectation: mcp.Expectation{Kind: mcp.Listen}, Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
 	return timed(func() {
 		sink := &counter{}
-		guard := response.New(&response.Rules{Limits: mcp.DefaultLimits()}, start, response.Deps{Sink: sink, Now: time.Now})
+		guard := response.New(&response.Settings{Limits: mcp.DefaultLimits()}, start, response.Deps{Sink: sink, Now: time.Now})
 		if _, err := guard.Close(stream); err != nil || sink.released != len(stream) {
 			b.Fatal("the stream did not come out whole: ", err)
 		}

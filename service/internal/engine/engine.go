@@ -1,50 +1,15 @@
-// Package engine is what every door calls: it finds the profile and applies its rules.
+// Package engine is what every door calls. An Exchange takes one request and its response
+// through the core, under one profile and one memory account, and records the outcome.
 package engine
 
 import (
 	"cmp"
-	"context"
-	"strings"
-	"sync"
 	"sync/atomic"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
-	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
+	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 )
 
-// DefaultProfile is the profile that an empty name selects.
-const DefaultProfile = "default"
-
-// Profile is a named set of rules. It never changes once the engine has it.
-type Profile struct {
-	Name string
-	// Shadow means that findings are reported and traffic is left as it is.
-	Shadow   bool
-	Request  request.Settings
-	Response response.Rules
-	// Live takes the place of Request.Tools, unless it is nil.
-	Live LiveCatalog
-}
-
-// LiveCatalog is a catalog that changes.
-type LiveCatalog interface {
-	// Catalog returns nil until there is one.
-	Catalog() *catalog.Catalog
-	// RequestRefresh says that it may be stale, and does not wait.
-	RequestRefresh()
-}
-
-// NewProfile returns a profile with the default rules.
-func NewProfile(name string) Profile {
-	return Profile{Name: name, Request: request.Settings{Settings: message.Settings{Limits: mcp.DefaultLimits()}}, Response: response.Rules{Limits: mcp.DefaultLimits()}}
-}
-
-// Door names the way by which traffic came, for logs and metrics.
+// Door names the way by which traffic came.
 type Door string
 
 // The doors.
@@ -61,7 +26,8 @@ const (
 type Options struct {
 	// MaxHeld bounds the bytes of traffic in memory, and MaxStreams the open streams.
 	MaxHeld, MaxStreams int
-	Observer            *telemetry.Observer
+	Observer            Observer
+	Clock               Clock
 }
 
 // The defaults of Options.
@@ -73,34 +39,27 @@ const (
 // Engine judges traffic. It is safe for concurrent use.
 type Engine struct {
 	profiles atomic.Pointer[map[string]*Profile]
-	// fallback lends its limits to a call whose profile does not exist.
+	// fallback lends its limits to an exchange whose profile is unknown.
 	fallback        Profile
-	budget, streams *Budget
-	observer        *telemetry.Observer
-	decisions       sync.Pool
+	memory, streams *budget.Budget
+	observer        Observer
+	clock           Clock
 }
 
 // New returns an engine that has these profiles.
 func New(options Options, profiles ...Profile) *Engine {
 	e := &Engine{
 		fallback: NewProfile(""),
-		budget:   NewBudget(cmp.Or(options.MaxHeld, DefaultMaxHeld)),
-		streams:  NewBudget(cmp.Or(options.MaxStreams, DefaultMaxStreams)),
-		observer: options.Observer,
+		memory:   budget.New(cmp.Or(options.MaxHeld, DefaultMaxHeld)),
+		streams:  budget.New(cmp.Or(options.MaxStreams, DefaultMaxStreams)),
+		observer: cmp.Or[Observer](options.Observer, silentObserver{}),
+		clock:    cmp.Or[Clock](options.Clock, systemClock{}),
 	}
-	if e.observer == nil {
-		e.observer = telemetry.Silent()
-	}
-	e.observer.Metrics.Gauge("held_bytes", "Bytes of traffic that are held in memory.", e.budget.Held)
-	e.observer.Metrics.Gauge("held_bytes_limit", "The most bytes of traffic that may be held.", e.budget.Limit)
-	e.observer.Metrics.Gauge("open_streams", "ValidateStream and ext_proc calls under way.", e.streams.Held)
-	e.observer.Metrics.Gauge("open_streams_limit", "The most streams that may be under way.", e.streams.Limit)
-	e.decisions.New = func() any { return &Decision{engine: e} }
 	e.SetProfiles(profiles)
 	return e
 }
 
-// SetProfiles replaces every profile at once. Calls under way keep the one that they have.
+// SetProfiles replaces every profile at once. An exchange under way keeps the one that it has.
 func (e *Engine) SetProfiles(profiles []Profile) {
 	byName := make(map[string]*Profile, len(profiles))
 	for _, profile := range profiles {
@@ -109,26 +68,16 @@ func (e *Engine) SetProfiles(profiles []Profile) {
 	e.profiles.Store(&byName)
 }
 
-// Budget returns the memory that all traffic shares.
-func (e *Engine) Budget() *Budget { return e.budget }
-
-// Call begins one exchange under the named profile.
-func (e *Engine) Call(ctx context.Context, door Door, name string) *Call {
-	name = cmp.Or(name, DefaultProfile)
-	profile, exists := (*e.profiles.Load())[name]
-	// The name is kept in metrics, and the caller's may point into its message.
-	if exists {
-		name = profile.Name
-	} else {
-		profile, name = &e.fallback, strings.Clone(name)
-	}
-	return &Call{engine: e, profile: profile, origin: telemetry.Origin{
-		Context: ctx, Door: string(door), Profile: name, Missing: !exists, Shadow: profile.Shadow,
-	}}
+// Usage is how much of the process traffic holds, and may hold.
+type Usage struct {
+	HeldBytes, MaxHeldBytes int
+	Streams, MaxStreams     int
 }
 
-// Unread answers a request that was turned away before its profile was known.
-func (e *Engine) Unread(ctx context.Context, door Door, cause *finding.Finding) *Decision {
-	call := &Call{engine: e, profile: &e.fallback, origin: telemetry.Origin{Context: ctx, Door: string(door), Missing: true}}
-	return call.Refuse(&request.Request{}, cause)
+// Usage returns the figures of this moment.
+func (e *Engine) Usage() Usage {
+	return Usage{
+		HeldBytes: e.memory.Held(), MaxHeldBytes: e.memory.Limit(),
+		Streams: e.streams.Held(), MaxStreams: e.streams.Limit(),
+	}
 }

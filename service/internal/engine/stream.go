@@ -2,15 +2,14 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
-	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
 // Output is a door's side of a stream. It is called from the door's goroutine and
@@ -22,46 +21,89 @@ type Output interface {
 	Pause(fed, settling bool) error
 }
 
-// Stream runs a guard on the real clock. An idle one has no goroutine.
-type Stream struct {
-	mutex sync.Mutex
-	guard *response.Guard
-	out   timedOutput
-	timer *time.Timer
-	// gathered holds small releases until the end of the step.
-	gathered *[]byte
-	err      error
+// ResponseStart is what a door knows of a response before its body.
+type ResponseStart struct {
+	// Status is the server's HTTP status. Zero means 200.
+	Status  int
+	Headers []header.Field
+	// Settle takes the place of the profile's settle window, unless it is nil.
+	Settle *time.Duration
+	// Relay has a stdio client's lines judged. It may be nil.
+	Relay *Relay
+}
 
-	ctx    context.Context
-	record telemetry.Response
+// Stream runs a guard on the engine's clock. An idle one has no goroutine.
+type Stream struct {
+	exchange *Exchange
+	observer ResponseObserver
 	// shadow means that the response goes out as it comes, under its own head.
 	shadow bool
 	head   response.Head
+	relay  *relay
+
+	mutex sync.Mutex
+	guard *response.Guard
+	out   timedOutput
+	timer Timer
+	// gathered holds small releases until the end of the step.
+	gathered *[]byte
+	// err is returned by every later step.
+	err error
+	// complete means that the whole response has been let out.
+	complete bool
 }
 
-// Guard begins to judge a response. Call Stop when done with it.
-func (c *Call) Guard(start response.Start, settle *time.Duration, out Output) *Stream {
-	rules := c.profile.Response
-	if settle != nil {
-		rules.Settle = settle
+var (
+	errClosed  = errors.New("the response has ended")
+	errStopped = errors.New("the exchange has ended")
+)
+
+// Adopt gives the exchange a request that was judged in another. Its error is a *RefusalError.
+func (x *Exchange) Adopt(handover Handover) error {
+	if x.obstacle != nil {
+		return &RefusalError{x.obstacle}
 	}
-	if c.subject == nil {
-		c.subject = new(telemetry.SubjectOfExchange(start.Expectation))
+	x.handover = handover
+	return x.OpenStream()
+}
+
+// Guard begins to judge the response. Its error is ErrBadContext.
+func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
+	x.FinishRequest()
+	handover := x.handover
+	x.handover = Handover{}
+	facts, err := handover.read()
+	if err != nil {
+		return nil, err
 	}
-	s := &Stream{out: timedOutput{output: out}, ctx: c.origin.Context, shadow: c.profile.Shadow, record: c.engine.observer.Response(&c.origin, c.subject)}
-	s.guard = response.New(&rules, start, response.Deps{Sink: (*sink)(s), Now: s.out.now, Budget: c.engine.budget})
-	if s.head = s.guard.Head(); s.shadow {
+	if x.messageCost > SmallMessage {
+		x.keepMessage() // the stream may hold on to what the message brought
+	}
+
+	s := &Stream{exchange: x, shadow: x.profile.Shadow, out: timedOutput{output: out, clock: x.engine.clock}}
+	deps := response.Deps{Sink: (*sink)(s), Now: s.out.now, Budget: &x.account}
+	if start.Relay != nil {
+		s.relay = &relay{Relay: *start.Relay, stream: s}
+		deps.Relay = s.relay
+	}
+	settings := x.profile.Response
+	settings.Settle = cmp.Or(start.Settle, settings.Settle)
+	s.guard = response.New(&settings, response.Start{Expectation: handover.Expectation, Status: start.Status, Headers: start.Headers}, deps)
+	s.head = s.guard.Head()
+	if s.shadow {
 		s.head = response.Head{Status: cmp.Or(start.Status, http.StatusOK)}
 	}
-	return s
+	s.observer = x.engine.observer.Response(&x.origin, &facts.Subject)
+	x.stream = s
+	return s, nil
 }
 
 // Head says how to begin the response.
 func (s *Stream) Head() response.Head { return s.head }
 
-// Condemned reports whether the headers alone settle the answer, so that Close may follow
-// at once. It is for the time before Begin.
-func (s *Stream) Condemned() bool { return !s.shadow && s.guard.HasHeaderFault() }
+// HasHeaderFault reports whether the headers alone settle the answer, so that Close may
+// follow at once. It is for the time before Begin.
+func (s *Stream) HasHeaderFault() bool { return !s.shadow && s.guard.HasHeaderFault() }
 
 // Begin lets out whatever needs no body. Call it once the head has been sent.
 func (s *Stream) Begin() error { return s.step(false, s.guard.Tick) }
@@ -76,42 +118,61 @@ func (s *Stream) Write(data []byte) error {
 	})
 }
 
-// WriteClient takes the next bytes that a stdio client sent.
-func (s *Stream) WriteClient(data []byte) error {
-	return s.step(false, func() error { return s.guard.WriteClient(data) })
-}
-
 // Close takes the server's last bytes, which may be none. No Pause follows it, and
 // the output is not called again.
-func (s *Stream) Close(last []byte) (summary response.Summary, err error) {
+func (s *Stream) Close(last []byte) (response.Summary, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.err != nil {
-		return summary, s.err
+		return response.Summary{}, s.err
 	}
 	s.err = errClosed
-	if err = s.bypass(last); err == nil {
-		summary, err = s.guard.Close(last)
+	if err := s.bypass(last); err != nil {
+		return response.Summary{}, err
 	}
-	if err != nil {
-		return summary, err
+	summary, err := s.guard.Close(last)
+	if err == nil {
+		err = s.flush()
 	}
+	s.complete = err == nil
 	if s.shadow {
-		summary.Violations, summary.Failed = 0, 0
+		summary = response.Summary{Delivered: summary.Delivered}
 	}
-	return summary, s.flush()
+	return summary, err
 }
 
-var errClosed = errors.New("the response has ended")
-
-// Stop gives back all that the stream holds. The output is not called after it returns.
-func (s *Stream) Stop() {
+// stop records the outcome. The output is not called after it returns.
+func (s *Stream) stop(err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.err = errClosed; s.timer != nil {
+	if errors.Is(s.err, errStopped) {
+		return
+	}
+	s.err = errStopped
+	if s.timer != nil {
 		s.timer.Stop()
 	}
-	s.record.End(s.guard.Stop())
+	cause := causeOf(err)
+	// A guard that was cut short by a panic is not asked anything.
+	lostNothing := cause == nil && (s.complete || s.guard.AtRest())
+	summary := s.guard.Stop()
+	outcome := Passed
+	switch {
+	case cause != nil:
+		outcome = Aborted
+	case summary.Violations > 0:
+		outcome = s.violationOutcome()
+	case !lostNothing:
+		outcome = Incomplete
+	}
+	s.observer.End(outcome, cause, summary)
+}
+
+func (s *Stream) violationOutcome() Outcome {
+	if s.shadow {
+		return Shadowed
+	}
+	return Violated
 }
 
 func (s *Stream) step(fed bool, act func() error) error {
@@ -120,7 +181,7 @@ func (s *Stream) step(fed bool, act func() error) error {
 	if s.err != nil {
 		return s.err
 	}
-	s.err = errInterrupted // stays if a panic cuts the step short
+	s.err = ErrPanicked // it stays only if a panic cuts the step short
 	err := act()
 	if err == nil {
 		err = s.flush()
@@ -128,32 +189,37 @@ func (s *Stream) step(fed bool, act func() error) error {
 	if err == nil {
 		err = s.out.Pause(fed, !s.shadow && s.guard.Settling())
 	}
-	if s.err = err; err == nil {
-		s.arm()
+	s.err = err
+	if err == nil {
+		s.setTimer()
 	}
 	return err
 }
 
-var errInterrupted = errors.New("the guard failed; see the service's log")
-
-func (s *Stream) arm() {
-	switch deadline, needed := s.guard.Deadline(); {
-	case !needed:
-	case s.timer == nil:
-		s.timer = time.AfterFunc(deadline.Sub(s.out.now()), s.tick)
-	default:
-		s.timer.Reset(deadline.Sub(s.out.now()))
+func (s *Stream) setTimer() {
+	deadline, needed := s.guard.Deadline()
+	if !needed {
+		return
+	}
+	delay := deadline.Sub(s.out.now())
+	if s.timer == nil {
+		s.timer = s.out.clock.AfterFunc(delay, s.tick)
+	} else {
+		s.timer.Reset(delay)
 	}
 }
 
-// tick leaves an error for the door's next call. No interceptor covers its goroutine.
+// tick runs on the timer's goroutine. The door may be waiting for a server that is
+// silent, so a failure here interrupts it.
 func (s *Stream) tick() {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.mutex.Lock()
-			defer s.mutex.Unlock()
-			s.err = fmt.Errorf("the guard failed: %v", cause)
+			s.exchange.engine.observer.Panic(cause, debug.Stack())
+			s.exchange.interrupt(ErrPanicked)
 		}
 	}()
-	_ = s.step(false, s.guard.Tick)
+	err := s.step(false, s.guard.Tick)
+	if err != nil && !errors.Is(err, errClosed) && !errors.Is(err, errStopped) {
+		s.exchange.interrupt(err)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/poison"
 )
 
 // MaxRelease is the most bytes in one release. It is small because gRPC keeps one
@@ -18,51 +19,60 @@ type sink Stream
 
 func (k *sink) Release(data []byte) error {
 	if k.shadow {
-		return k.ctx.Err()
+		return k.exchange.origin.Context.Err()
 	}
 	return (*Stream)(k).gather(data)
 }
 
 func (k *sink) Violation(f *finding.Finding) error {
-	switch k.record.Violation(f); {
-	case k.ctx.Err() != nil:
-		return k.ctx.Err() // not every door would notice
-	case k.shadow:
-		return k.out.Note(f)
-	default:
-		return k.out.Violation(f)
+	k.observer.Violation((*Stream)(k).violationOutcome(), f)
+	// Not every door sends a violation on, and so notices that its caller has left.
+	if err := k.exchange.origin.Context.Err(); err != nil {
+		return err
 	}
+	if k.shadow {
+		return k.out.Note(f)
+	}
+	return k.out.Violation(f)
 }
 
 func (k *sink) Note(f *finding.Finding) error {
-	k.record.Note(f)
+	k.observer.Note(f)
 	return k.out.Note(f)
 }
 
 // gather joins small frames and cuts large ones.
-func (s *Stream) gather(data []byte) (err error) {
+func (s *Stream) gather(data []byte) error {
 	if s.gathered != nil && len(*s.gathered)+len(data) > MaxRelease {
-		err = s.flush()
-	}
-	for err == nil && len(data) > MaxRelease {
-		err, data = s.out.Release(data[:MaxRelease]), data[MaxRelease:]
-	}
-	if err == nil && len(data) > 0 {
-		if s.gathered == nil {
-			s.gathered = gatherers.Get().(*[]byte)
+		if err := s.flush(); err != nil {
+			return err
 		}
-		*s.gathered = append(*s.gathered, data...)
 	}
-	return err
+	for len(data) > MaxRelease {
+		if err := s.out.Release(data[:MaxRelease]); err != nil {
+			return err
+		}
+		data = data[MaxRelease:]
+	}
+	if len(data) == 0 {
+		return nil
+	}
+	if s.gathered == nil {
+		s.gathered = gatherers.Get().(*[]byte)
+	}
+	*s.gathered = append(*s.gathered, data...)
+	return nil
 }
 
 func (s *Stream) flush() error {
-	if s.gathered == nil {
+	buffer := s.gathered
+	if buffer == nil {
 		return nil
 	}
-	buffer := s.gathered
+	s.gathered = nil
 	err := s.out.Release(*buffer)
-	s.gathered, *buffer = nil, (*buffer)[:0]
+	poison.Bytes(*buffer)
+	*buffer = (*buffer)[:0]
 	gatherers.Put(buffer)
 	return err
 }

@@ -2,7 +2,8 @@ package engine_test
 
 import (
 	"errors"
-	"strings"
+	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,23 +26,98 @@ func (releaser) Violation(*finding.Finding) error { return nil }
 func (releaser) Note(*finding.Finding) error      { return nil }
 func (releaser) Pause(_, _ bool) error            { return nil }
 
-// begin returns a stream on the test's fake clock that has been sent events.
-func begin(t *testing.T, events string, out releaser) *engine.Stream {
+// witness is the engine's observer and a door's interrupter, and keeps what it is told.
+type witness struct {
+	mutex               sync.Mutex
+	requests, responses []engine.Outcome
+	panics              []any
+	interruption        error
+	subject             engine.Subject
+}
+
+func (w *witness) keep(act func()) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	act()
+}
+
+func (w *witness) Request(_ *engine.Origin, record *engine.RequestRecord) {
+	w.keep(func() { w.requests = append(w.requests, record.Outcome) })
+}
+
+func (w *witness) Response(_ *engine.Origin, subject *engine.Subject) engine.ResponseObserver {
+	w.subject = *subject
+	return w
+}
+
+func (w *witness) End(outcome engine.Outcome, _ *finding.Finding, _ response.Summary) {
+	w.keep(func() { w.responses = append(w.responses, outcome) })
+}
+
+func (w *witness) Panic(cause any, _ []byte)                { w.keep(func() { w.panics = append(w.panics, cause) }) }
+func (w *witness) Interrupt(cause error)                    { w.keep(func() { w.interruption = cause }) }
+func (*witness) Violation(engine.Outcome, *finding.Finding) {}
+func (*witness) Note(*finding.Finding)                      {}
+
+var eventStream = engine.ResponseStart{Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
+
+// running is a stream on the test's fake clock that owes the id 7 an answer.
+type running struct {
+	*engine.Stream
+	exchange *engine.Exchange
+	seen     *witness
+}
+
+func begin(t *testing.T, events string, out releaser) running {
 	t.Helper()
-	judge := engine.New(engine.Options{}, engine.NewProfile(engine.DefaultProfile))
-	stream := judge.Call(t.Context(), engine.DoorValidateStream, "").Guard(response.Start{
-		Expectation: mcp.Expectation{Pending: []mcp.Pending{{ID: "7"}}},
-		Headers:     []header.Field{{Name: header.ContentType, Value: header.EventStream}},
-	}, nil, out)
+	seen := &witness{}
+	judge := engine.New(engine.Options{Observer: seen}, engine.NewProfile(engine.DefaultProfile))
+	exchange := judge.Begin(t.Context(), engine.DoorValidateStream, seen)
 	t.Cleanup(func() {
-		if stream.Stop(); judge.Budget().Held() != 0 {
-			t.Errorf("%d bytes are held after Stop", judge.Budget().Held())
+		exchange.End(nil)
+		if usage := judge.Usage(); usage.HeldBytes != 0 || usage.Streams != 0 || len(seen.responses) != 1 {
+			t.Errorf("after End there is %+v, and the outcomes %v", usage, seen.responses)
 		}
 	})
+	exchange.UseProfile("")
+	if err := exchange.Adopt(engine.Handover{Expectation: mcp.Expectation{Pending: []mcp.Pending{{ID: "7"}}}}); err != nil {
+		t.Fatal(err)
+	}
+	stream, err := exchange.Guard(eventStream, out)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if err := errors.Join(stream.Begin(), stream.Write([]byte(events))); err != nil {
 		t.Fatal(err)
 	}
-	return stream
+	return running{stream, exchange, seen}
+}
+
+func discard([]byte) error { return nil }
+
+func TestTheOutcomeSaysWhatHappened(t *testing.T) {
+	progress := workload.Event(workload.Progress)
+	for _, c := range []struct {
+		name, events string
+		err          error
+		want         engine.Outcome
+	}{
+		{"the caller leaves with its answer", answer, engine.ErrCallerLeft, engine.Passed},
+		{"the caller leaves before its answer", progress, engine.ErrCallerLeft, engine.Incomplete},
+		{"the server dies in a frame", answer + "data: {", engine.ErrCallerLeft, engine.Incomplete},
+		{"the server answers twice", answer + answer, engine.ErrCallerLeft, engine.Violated},
+		{"the service gives up", progress, engine.Undecodable(errors.New("cut")), engine.Aborted},
+		{"the door gives up", answer, errors.New("no room"), engine.Aborted},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			stream := begin(t, c.events, discard)
+			time.Sleep(time.Minute)
+			stream.exchange.End(c.err)
+			if seen := stream.seen; !slices.Equal(seen.responses, []engine.Outcome{c.want}) || len(seen.requests) > 0 {
+				t.Errorf("%s: got the responses %v and the requests %v, want one %s response", c.name, seen.responses, seen.requests, c.want)
+			}
+		})
+	}
 }
 
 func TestSlowClientDoesNotUseUpTheSettleWindow(t *testing.T) {
@@ -59,27 +135,31 @@ func TestSlowClientDoesNotUseUpTheSettleWindow(t *testing.T) {
 	})
 }
 
-func TestFailureOnTheTimerReachesTheNextCall(t *testing.T) {
-	for _, out := range []releaser{
+func TestFailureOnTheTimerEndsTheCallAndIsRecorded(t *testing.T) {
+	for panics, out := range []releaser{
 		func([]byte) error { return errors.New("broken output") },
 		func([]byte) error { panic("broken output") },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			stream := begin(t, answer, out)
 			time.Sleep(time.Second)
-			if _, err := stream.Close(nil); err == nil || !strings.Contains(err.Error(), "broken output") {
-				t.Errorf("want the output's failure, got %v", err)
+			if _, err := stream.Close(nil); err == nil {
+				t.Error("the next call did not fail")
+			}
+			stream.exchange.End(engine.ErrCallerLeft)
+			if seen := stream.seen; seen.interruption == nil || len(seen.panics) != panics || seen.responses[0] != engine.Aborted {
+				t.Errorf("got the interruption %v, the panics %v and the outcomes %v", seen.interruption, seen.panics, seen.responses)
 			}
 		})
 	}
 }
 
-func TestNothingIsReleasedAfterStop(t *testing.T) {
+func TestNothingIsReleasedAfterTheEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		begin(t, answer, func(data []byte) error {
 			t.Errorf("%q was released", data)
 			return nil
-		}).Stop()
+		}).exchange.End(nil)
 		time.Sleep(time.Second)
 	})
 }

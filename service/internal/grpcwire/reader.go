@@ -1,5 +1,3 @@
-// Package grpcwire reads and writes protobuf in place, for the two calls that are on the
-// path of every request. Decoding a gateway's message in full costs more than judging it.
 package grpcwire
 
 import (
@@ -15,8 +13,8 @@ type Number = protowire.Number
 // Reader steps through the fields of one message. What it returns points into the input.
 type Reader struct {
 	rest []byte
-	// odd is shared with the readers of nested messages.
-	odd *bool
+	// needsFullDecode is shared with the readers of nested messages.
+	needsFullDecode *bool
 
 	// Number is that of the current field.
 	Number Number
@@ -25,9 +23,11 @@ type Reader struct {
 	varint uint64
 }
 
-// Read returns a reader that sets *odd at anything unexpected. The caller should then
+// Read returns a reader that sets *needsFullDecode at anything unexpected. The caller should then
 // drop what it has read, and leave the message to the protobuf library.
-func Read(message []byte, odd *bool) Reader { return Reader{rest: message, odd: odd} }
+func Read(message []byte, needsFullDecode *bool) Reader {
+	return Reader{rest: message, needsFullDecode: needsFullDecode}
+}
 
 // Next moves to the next field, and reports whether there is one.
 func (r *Reader) Next() bool {
@@ -38,12 +38,15 @@ func (r *Reader) Next() bool {
 	// Most fields have a one-byte tag and a one-byte length.
 	if len(data) >= 2 && data[0]&0x87 == byte(protowire.BytesType) && data[1] < 0x80 && int(data[1])+2 <= len(data) {
 		end := int(data[1]) + 2
-		r.Number, r.kind, r.bytes, r.rest = protowire.Number(data[0]>>3), protowire.BytesType, data[2:end], data[end:]
+		r.Number, r.kind = protowire.Number(data[0]>>3), protowire.BytesType
+		r.bytes, r.rest = data[2:end], data[end:]
 		return true
 	}
 	var tagSize, size int
-	if r.Number, r.kind, tagSize = protowire.ConsumeTag(data); tagSize > 0 {
-		switch data = data[tagSize:]; r.kind {
+	r.Number, r.kind, tagSize = protowire.ConsumeTag(data)
+	if tagSize > 0 {
+		data = data[tagSize:]
+		switch r.kind {
 		case protowire.BytesType:
 			r.bytes, size = protowire.ConsumeBytes(data)
 		case protowire.VarintType:
@@ -53,7 +56,7 @@ func (r *Reader) Next() bool {
 		}
 	}
 	if size <= 0 {
-		*r.odd = true
+		*r.needsFullDecode = true
 		return false
 	}
 	r.rest = data[size:]
@@ -63,7 +66,7 @@ func (r *Reader) Next() bool {
 // Bytes returns the current field as bytes.
 func (r *Reader) Bytes() []byte {
 	if r.kind != protowire.BytesType {
-		*r.odd = true
+		*r.needsFullDecode = true
 		return nil
 	}
 	return r.bytes
@@ -78,18 +81,21 @@ func (r *Reader) Raw() string {
 // Text returns a string field, which must be UTF-8.
 func (r *Reader) Text() string {
 	text := r.Raw()
-	*r.odd = *r.odd || !utf8.ValidString(text)
+	*r.needsFullDecode = *r.needsFullDecode || !utf8.ValidString(text)
 	return text
 }
 
 // Int returns an int64 field.
 func (r *Reader) Int() int64 {
-	*r.odd = *r.odd || r.kind != protowire.VarintType
+	*r.needsFullDecode = *r.needsFullDecode || r.kind != protowire.VarintType
 	return int64(r.varint)
 }
 
+// Decline leaves the whole message to the protobuf library, as for a field that is unknown.
+func (r *Reader) Decline() { *r.needsFullDecode = true }
+
 // Message returns a reader of the current field.
-func (r *Reader) Message() Reader { return Reader{rest: r.Bytes(), odd: r.odd} }
+func (r *Reader) Message() Reader { return Reader{rest: r.Bytes(), needsFullDecode: r.needsFullDecode} }
 
 // Entry returns the current field as an entry of a map of strings.
 func (r *Reader) Entry() (key, value string) {

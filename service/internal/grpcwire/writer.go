@@ -24,6 +24,11 @@ func (w *Writer) Present(number Number, text string) {
 	*w = protowire.AppendString(protowire.AppendTag(*w, number, protowire.BytesType), text)
 }
 
+// Bytes writes a bytes field even if it is empty.
+func (w *Writer) Bytes(number Number, data []byte) {
+	*w = protowire.AppendBytes(protowire.AppendTag(*w, number, protowire.BytesType), data)
+}
+
 // Int writes a field that is a number, an enum or a boolean.
 func (w *Writer) Int(number Number, value int32) {
 	*w = protowire.AppendVarint(protowire.AppendTag(*w, number, protowire.VarintType), uint64(value))
@@ -44,12 +49,38 @@ func (w *Writer) Close(start int) {
 	protowire.AppendVarint((*w)[:start-1], size)
 }
 
+// Nested returns a writer that has begun the messages of a path of fields, outermost
+// first. Exactly size bytes must follow, for which it has room.
+func Nested(size int, path ...Number) Writer {
+	sizes := make([]int, 0, 8)
+	for _, number := range slices.Backward(path) {
+		sizes = append(sizes, size)
+		size = FieldSize(number, size)
+	}
+	out := make(Writer, 0, size)
+	for i, number := range path {
+		out = protowire.AppendTag(out, number, protowire.BytesType)
+		out = protowire.AppendVarint(out, uint64(sizes[len(path)-1-i]))
+	}
+	return out
+}
+
+// FieldSize returns how many bytes a field takes whose content has a length.
+func FieldSize(number Number, length int) int {
+	return protowire.SizeTag(number) + protowire.SizeBytes(length)
+}
+
 // NewWriter returns a writer with room for an ordinary reply.
 func NewWriter() Writer { return make(Writer, 0, 512) }
 
 // Message returns a message that encodes as what has been written.
 func (w Writer) Message() proto.Message {
 	carrier := &emptypb.Empty{}
-	carrier.ProtoReflect().SetUnknown(protoreflect.RawFields(w))
+	w.AddTo(carrier)
 	return carrier
+}
+
+// AddTo makes what has been written a part of a message's encoding.
+func (w Writer) AddTo(message proto.Message) {
+	message.ProtoReflect().SetUnknown(protoreflect.RawFields(w))
 }

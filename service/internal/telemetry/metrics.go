@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 // Metrics are the service's own series. Every label's value comes from the
@@ -49,9 +50,16 @@ func NewMetrics() *Metrics {
 	}
 }
 
-// Gauge adds a series that is read when it is scraped.
-func (m *Metrics) Gauge(name, help string, read func() int) {
-	promauto.With(m.Registry).NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, func() float64 { return float64(read()) })
+// WatchUsage adds the series of what traffic holds, which are read when they are scraped.
+func (m *Metrics) WatchUsage(usage func() engine.Usage) {
+	gauge := func(name, help string, read func() int) {
+		options := prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}
+		promauto.With(m.Registry).NewGaugeFunc(options, func() float64 { return float64(read()) })
+	}
+	gauge("held_bytes", "Bytes of traffic that are held in memory.", func() int { return usage().HeldBytes })
+	gauge("held_bytes_limit", "The most bytes of traffic that may be held.", func() int { return usage().MaxHeldBytes })
+	gauge("open_streams", "ValidateStream and ext_proc calls under way.", func() int { return usage().Streams })
+	gauge("open_streams_limit", "The most streams that may be under way.", func() int { return usage().MaxStreams })
 }
 
 // Loaded starts the series of something that can be reloaded.
@@ -65,7 +73,8 @@ func (m *Metrics) Reloaded(what string, err error) { record(m.reloads, m.reloade
 
 // Refreshed records a fetch of a profile's catalog.
 func (m *Metrics) Refreshed(profile string, tools *catalog.Catalog, err error) {
-	if record(m.refreshes, m.refreshed, profile, err); err == nil {
+	record(m.refreshes, m.refreshed, profile, err)
+	if err == nil {
 		m.tools.WithLabelValues(profile).Set(float64(tools.Len()))
 	}
 }

@@ -4,7 +4,7 @@ package telemetry
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 // Decisions says which decisions are logged.
@@ -26,7 +26,7 @@ const (
 	LogAll      Decisions = "all"
 )
 
-// Observer is told of every decision. It is safe for concurrent use.
+// Observer is the engine's observer. It is safe for concurrent use.
 type Observer struct {
 	Log       *slog.Logger
 	Decisions Decisions
@@ -35,117 +35,101 @@ type Observer struct {
 	Tracing *Tracing
 }
 
-// Silent returns an observer that shows nothing.
-func Silent() *Observer {
-	return &Observer{Log: slog.New(slog.DiscardHandler), Decisions: LogNone, Metrics: NewMetrics()}
-}
-
-// Origin says how an exchange came.
-type Origin struct {
-	Context       context.Context
-	Door, Profile string
-	// Missing means that no profile has that name, and Shadow that it changes nothing.
-	Missing, Shadow bool
-}
-
-// label keeps a name that a caller made up from becoming a series.
-func (o *Origin) label() string {
-	if o.Missing {
+// profileLabel keeps a name that a caller made up from becoming a series.
+func profileLabel(origin *engine.Origin) string {
+	if !origin.Known {
 		return "(unknown)"
 	}
-	return o.Profile
+	return origin.Profile
 }
 
-// outcome is the word for a finding that would stop traffic.
-func (o *Origin) outcome(enforced string) string {
-	if o.Shadow {
-		return "shadow"
-	}
-	return enforced
+func (o *Observer) logs(outcome engine.Outcome) bool {
+	return o.Decisions == LogAll || o.Decisions == LogRefusals && outcome != engine.Passed
 }
 
-// Request records the decision on a request, which was begun at a time.
-func (o *Observer) Request(origin *Origin, req *request.Request, result *request.Result, begun time.Time) {
-	outcome, reason := "pass", ""
-	if result.Mismatch != nil {
-		outcome, reason = origin.outcome("refuse"), result.Mismatch.Reason.String()
+// Panic logs a fault of the service's own.
+func (o *Observer) Panic(cause any, stack []byte) {
+	o.Log.Error("panic", "cause", Inert(fmt.Sprint(cause)), "stack", string(stack))
+}
+
+// Request records the decision on a request.
+func (o *Observer) Request(origin *engine.Origin, record *engine.RequestRecord) {
+	outcome, reason := string(record.Outcome), ""
+	if record.Cause != nil {
+		reason = record.Cause.Reason.String()
 	}
-	o.Metrics.requests.WithLabelValues(origin.label(), origin.Door, outcome, reason).Inc()
-	o.Metrics.duration.WithLabelValues(origin.Door).Observe(time.Since(begun).Seconds())
-	for _, note := range result.Notes {
+	o.Metrics.requests.WithLabelValues(profileLabel(origin), string(origin.Door), outcome, reason).Inc()
+	o.Metrics.duration.WithLabelValues(string(origin.Door)).Observe(time.Since(record.Begun).Seconds())
+	for _, note := range record.Notes {
 		o.countNote(origin, note)
 	}
-	logged := o.Decisions == LogAll || o.Decisions == LogRefusals && result.Mismatch != nil
+	logged := o.logs(record.Outcome)
 	if !logged && o.Tracing == nil {
 		return
 	}
-	subject := SubjectOf(req, result)
-	span := o.Tracing.start(origin, &subject, "mcpverdict.request", begun)
+	about := subjectFrom(&record.Subject)
+	span := o.Tracing.start(origin, &about, "mcpverdict.request", record.Begun)
 	span.SetAttributes(attribute.String("mcpverdict.outcome", outcome), attribute.String("mcpverdict.reason", reason))
 	span.End()
 	if logged {
-		o.write("request", origin, &subject, span, outcome, result.Mismatch)
+		o.write("request", origin, &about, span, record.Outcome, record.Cause)
 	}
 }
 
-func (o *Observer) countNote(origin *Origin, note *finding.Finding) {
-	o.Metrics.notes.WithLabelValues(origin.label(), origin.Door, note.Reason.String()).Inc()
+func (o *Observer) countNote(origin *engine.Origin, note *finding.Finding) {
+	o.Metrics.notes.WithLabelValues(profileLabel(origin), string(origin.Door), note.Reason.String()).Inc()
 }
 
-// Response follows one response.
-type Response struct {
-	observer *Observer
-	origin   *Origin
-	subject  *Subject
-	span     trace.Span
-	logged   int
+// responseObserver follows one response.
+type responseObserver struct {
+	observer   *Observer
+	origin     *engine.Origin
+	subject    subject
+	span       trace.Span
+	violations int
 }
 
 // maxLogged keeps one endless stream from filling the log. The metric counts on.
 const maxLogged = 10
 
-// Response begins to follow a response. Call End on the result.
-func (o *Observer) Response(origin *Origin, subject *Subject) Response {
-	r := Response{observer: o, origin: origin, subject: subject}
+// Response begins to follow a response.
+func (o *Observer) Response(origin *engine.Origin, about *engine.Subject) engine.ResponseObserver {
+	r := &responseObserver{observer: o, origin: origin, subject: subjectFrom(about)}
 	if o.Tracing != nil {
-		r.span = o.Tracing.start(origin, subject, "mcpverdict.response", time.Now())
+		r.span = o.Tracing.start(origin, &r.subject, "mcpverdict.response", time.Now())
 	}
 	return r
 }
 
-// Violation records a broken rule.
-func (r *Response) Violation(violation *finding.Finding) {
-	o, outcome := r.observer, r.origin.outcome("violation")
-	o.Metrics.violations.WithLabelValues(r.origin.label(), r.origin.Door, outcome, violation.Reason.String()).Inc()
-	if r.logged++; r.logged > maxLogged {
+func (r *responseObserver) Violation(outcome engine.Outcome, violation *finding.Finding) {
+	o, reason := r.observer, violation.Reason.String()
+	o.Metrics.violations.WithLabelValues(profileLabel(r.origin), string(r.origin.Door), string(outcome), reason).Inc()
+	r.violations++
+	if r.violations > maxLogged {
 		return
 	}
 	if r.span != nil {
-		r.span.SetAttributes(attribute.String("mcpverdict.reason", violation.Reason.String()))
+		r.span.SetAttributes(attribute.String("mcpverdict.reason", reason))
 	}
-	if o.Decisions != LogNone {
-		subject := *r.subject
-		subject.id = cmp.Or(clip(violation.ID), subject.id)
-		o.write("response", r.origin, &subject, r.span, outcome, violation)
+	if o.logs(outcome) {
+		about := r.subject
+		about.id = cmp.Or(clip(violation.ID), about.id)
+		o.write("response", r.origin, &about, r.span, outcome, violation)
 	}
 }
 
-// Note records something irregular.
-func (r *Response) Note(note *finding.Finding) { r.observer.countNote(r.origin, note) }
+func (r *responseObserver) Note(note *finding.Finding) { r.observer.countNote(r.origin, note) }
 
-// End records the end of the response, or that the client left.
-func (r *Response) End(summary response.Summary) {
-	o, outcome := r.observer, "pass"
-	if r.logged > 0 {
-		outcome = r.origin.outcome("violation")
-	}
-	o.Metrics.responses.WithLabelValues(r.origin.label(), r.origin.Door, outcome).Inc()
+func (r *responseObserver) End(outcome engine.Outcome, cause *finding.Finding, summary response.Summary) {
+	o := r.observer
+	o.Metrics.responses.WithLabelValues(profileLabel(r.origin), string(r.origin.Door), string(outcome)).Inc()
 	if r.span != nil {
-		r.span.SetAttributes(attribute.String("mcpverdict.outcome", outcome),
+		r.span.SetAttributes(attribute.String("mcpverdict.outcome", string(outcome)),
 			attribute.Int("mcpverdict.delivered", summary.Delivered), attribute.Int("mcpverdict.failed", summary.Failed))
 		r.span.End()
 	}
-	if o.Decisions == LogAll && r.logged == 0 {
-		o.write("response", r.origin, r.subject, r.span, outcome, nil)
+	loggedAlready := outcome == engine.Violated || outcome == engine.Shadowed
+	if o.logs(outcome) && !loggedAlready {
+		o.write("response", r.origin, &r.subject, r.span, outcome, cause)
 	}
 }

@@ -16,7 +16,10 @@ var scheme = regexp.MustCompile(`^[^:/@?#;]*:(//)?|^//`)
 // withoutCredentials drops the parts of a resource's URI in which secrets travel. It
 // does not parse, since a password that breaks the grammar is a password still.
 func withoutCredentials(name string) string {
-	prefix := scheme.FindString(name)
+	var prefix string
+	if strings.ContainsAny(name, ":/") { // a tool's name is spared the pattern
+		prefix = scheme.FindString(name)
+	}
 	rest := name[len(prefix):]
 	end := strings.IndexAny(rest, "?#;")
 	if end < 0 {

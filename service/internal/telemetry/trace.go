@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 // Tracing sends a span for each request and each response. A nil one sends nothing.
@@ -58,36 +57,27 @@ func (t *Tracing) Stop() error {
 	return t.provider.Shutdown(ctx)
 }
 
-func (t *Tracing) start(origin *Origin, subject *Subject, name string, begun time.Time) trace.Span {
+func (t *Tracing) start(origin *engine.Origin, subject *subject, name string, begun time.Time) trace.Span {
 	if t == nil {
 		return noop.Span{}
 	}
 	_, span := t.tracer.Start(parent(t.propagator, origin, subject), name, trace.WithTimestamp(begun), trace.WithSpanKind(trace.SpanKindServer))
 	if span.IsRecording() {
 		span.SetAttributes(
-			attribute.String("mcpverdict.profile", origin.label()), attribute.String("mcpverdict.door", origin.Door),
+			attribute.String("mcpverdict.profile", profileLabel(origin)), attribute.String("mcpverdict.door", string(origin.Door)),
 			attribute.String("mcp.method.name", Inert(subject.method)), attribute.String("mcpverdict.name", Inert(subject.name)),
 			attribute.String("jsonrpc.request.id", Inert(subject.id)))
 	}
 	return span
 }
 
-// maxTraceHeader bounds what a stream keeps of its request, outside the budget.
-const maxTraceHeader = 512
-
-var traceHeaders = []string{"traceparent", "tracestate", "b3", "x-b3-traceid", "x-b3-spanid", "x-b3-sampled", "uber-trace-id", "x-amzn-trace-id"}
-
-func isTraceHeader(name string) bool {
-	return slices.ContainsFunc(traceHeaders, func(known string) bool { return header.Is(name, known) })
-}
-
 // parent is the gateway's span on the call to us, or else the one on the request.
-func parent(propagator propagation.TextMapPropagator, origin *Origin, subject *Subject) context.Context {
+func parent(propagator propagation.TextMapPropagator, origin *engine.Origin, subject *subject) context.Context {
 	onRequest, onCall := propagation.MapCarrier{}, propagation.MapCarrier{}
-	for _, field := range subject.carried {
+	for _, field := range subject.traceHeaders {
 		onRequest[field.Name] = field.Value
 	}
-	for _, name := range traceHeaders {
+	for _, name := range engine.TraceHeaders {
 		if values := metadata.ValueFromIncomingContext(origin.Context, name); len(values) > 0 {
 			onCall[name] = values[0]
 		}
@@ -96,7 +86,7 @@ func parent(propagator propagation.TextMapPropagator, origin *Origin, subject *S
 }
 
 // traceID finds the caller's trace even when the service sends no spans of its own.
-func traceID(origin *Origin, subject *Subject, span trace.Span) string {
+func traceID(origin *engine.Origin, subject *subject, span trace.Span) string {
 	var known trace.SpanContext
 	if span != nil {
 		known = span.SpanContext()

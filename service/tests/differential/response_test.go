@@ -84,7 +84,7 @@ func isUnsafe(id any) bool {
 // guard sends a stream through a guard, cut anywhere, with pauses shorter and longer than its windows.
 func (r *run) guard(s served) stream {
 	d, now, out := s.dice, time.Unix(1e9, 0), &output{}
-	rules := &response.Rules{Limits: mcp.DefaultLimits()}
+	rules := &response.Settings{Limits: mcp.DefaultLimits()}
 	if d.oneIn(15) {
 		rules.Limits.ResponseFrame = 40 + d.IntN(80)
 	}

@@ -2,19 +2,20 @@
 package twins
 
 import (
-	"bytes"
-	"context"
 	"os"
 	"slices"
 	"testing"
 
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 )
 
@@ -38,7 +39,11 @@ func Engine(t testing.TB) *engine.Engine {
 	}
 	shadow, ruled := loaded[0].Profile, loaded[0].Profile
 	shadow.Name, shadow.Shadow = "shadow", true
-	ruled.Name, ruled.Request.Policy = "ruled", []*policy.Rule{rule}
+	denial := &policy.Rule{Name: "reader"}
+	if err := denial.Compile(`claims.?role.orValue("") == "reader"`); err != nil {
+		t.Fatal(err)
+	}
+	ruled.Name, ruled.Request.Policy = "ruled", []*policy.Rule{rule, denial}
 	return engine.New(engine.Options{}, loaded[0].Profile, shadow, ruled)
 }
 
@@ -49,35 +54,50 @@ func Add(f *testing.F, message proto.Message) {
 	}
 }
 
-// Compare fails unless both paths give one answer, and quick takes every message
+// Compare fails unless both paths give one answer, and inPlace takes every message
 // that is encoded in the ordinary way.
-func Compare[In, Out proto.Message](t *testing.T, encoded []byte,
-	quick func(context.Context, []byte) proto.Message, plain func(context.Context, In) (Out, error),
+func Compare[In, Out proto.Message](t *testing.T, judge *engine.Engine, encoded []byte,
+	inPlace func(*engine.Exchange, []byte) (grpcwire.Writer, error), plain func(*engine.Exchange, In) Out,
 ) {
+	begin := func() *engine.Exchange {
+		exchange := judge.Begin(t.Context(), engine.DoorValidate, nil)
+		t.Cleanup(func() { exchange.End(nil) })
+		return exchange
+	}
+	reply, err := inPlace(begin(), encoded)
 	var none In
-	in, reused := none.ProtoReflect().New().Interface().(In), bytes.Clone(encoded)
-	reply := quick(t.Context(), reused)
-	clear(reused) // as the server may, before the reply is encoded
-	if proto.Unmarshal(encoded, in) != nil {
+	in := none.ProtoReflect().New().Interface().(In)
+	if grpcwire.Decode(encoded, in) != nil {
 		return
 	}
-	if reply == nil {
-		_ = proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(encoded, in)
-		ordinary, _ := proto.Marshal(in)
-		if reply = quick(t.Context(), ordinary); reply == nil {
-			t.Fatal("an ordinary message was left to the plain path")
-		}
-	}
-	want, err := plain(t.Context(), in)
 	if err != nil {
-		t.Fatal(err)
+		ordinary, _ := proto.Marshal(in)
+		reply, err = inPlace(begin(), ordinary)
 	}
+	if err != nil {
+		t.Fatalf("an ordinary message was not read in place: %v", err)
+	}
+	want := plain(begin(), in)
 	got := want.ProtoReflect().New().Interface()
-	sent, err := proto.Marshal(reply)
-	if err != nil || proto.Unmarshal(sent, got) != nil {
-		t.Fatalf("the reply cannot be sent and read: %v", err)
+	if err := proto.Unmarshal(reply, got); err != nil {
+		t.Fatalf("the reply cannot be read: %v", err)
 	}
 	if !proto.Equal(want, got) {
 		t.Error(cmp.Diff(want, got, protocmp.Transform()))
 	}
+}
+
+// AdminMetadata is what Envoy's JWT filter says of a caller that the profile "ruled" allows.
+func AdminMetadata() *corev3.Metadata {
+	payload, _ := structpb.NewStruct(map[string]any{"claims": map[string]any{"role": "admin"}})
+	return &corev3.Metadata{FilterMetadata: map[string]*structpb.Struct{"envoy.filters.http.jwt_authn": payload}}
+}
+
+// RawHeaders returns header lines as Envoy sends them.
+func RawHeaders(headers [][2]string) *corev3.HeaderMap {
+	lines := &corev3.HeaderMap{}
+	for _, line := range headers {
+		lines.Headers = append(lines.Headers, &corev3.HeaderValue{Key: line[0], RawValue: []byte(line[1])})
+	}
+	return lines
 }

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
-	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
@@ -30,7 +30,7 @@ func (*counter) Note(*finding.Finding) error { return nil }
 
 // relay sends block through one guard repeats times and then last, and calls watch after each block.
 func relay(b *testing.B, s setup, block []byte, repeats int, last string, watch func(held int)) {
-	sink, budget := &counter{}, engine.NewBudget(1<<30)
+	sink, budget := &counter{}, budget.New(1<<30)
 	guard := s.guard(response.Deps{Sink: sink, Now: time.Now, Budget: budget})
 	defer guard.Stop()
 	for range repeats {

@@ -58,8 +58,8 @@ type framer interface {
 }
 
 // New returns a guard that has not yet called its sink. Call Stop when done with it.
-func New(rules *Rules, start Start, deps Deps) *Guard {
-	g := &Guard{deps: deps, limits: rules.Limits, plan: makePlan(rules, start)}
+func New(settings *Settings, start Start, deps Deps) *Guard {
+	g := &Guard{deps: deps, limits: settings.Limits, plan: makePlan(settings, start)}
 	g.memory = framing.Memory{Budget: deps.Budget, MaxDoubling: max(g.limits.ResponseFrame, maxRun)}
 	g.ledger.begin(g, start.Expectation)
 	switch g.format {

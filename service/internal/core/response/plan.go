@@ -49,7 +49,7 @@ const (
 	pass
 )
 
-func makePlan(rules *Rules, start Start) plan {
+func makePlan(settings *Settings, start Start) plan {
 	version := start.Expectation.Version
 	p := plan{
 		head:         Head{Status: cmp.Or(start.Status, http.StatusOK)},
@@ -65,10 +65,10 @@ func makePlan(rules *Rules, start Start) plan {
 	default:
 		p.readHTTP(start)
 	}
-	if rules.Settle != nil {
-		p.settleWindow = *rules.Settle
+	if settings.Settle != nil {
+		p.settleWindow = *settings.Settle
 	}
-	if rules.Stateless {
+	if settings.Stateless {
 		p.head.Edits.Remove = append(p.head.Edits.Remove, header.SessionID)
 	}
 	return p

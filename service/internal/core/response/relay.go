@@ -8,7 +8,13 @@ import (
 
 // relay forwards a client's line or answers it. The line ends in one LF.
 func (g *Guard) relay(line []byte) {
-	reply, passed := g.deps.Relay.Judge(line[:len(line)-1])
+	reply, passed, obstacle := g.deps.Relay.Judge(line[:len(line)-1])
+	if obstacle != nil {
+		refuser := newLineRefuser(g, obstacle)
+		refuser.Write(line)
+		refuser.End()
+		return
+	}
 	if !passed {
 		g.sendOwn(reply)
 		return

@@ -20,11 +20,11 @@ type gate struct {
 	err       error
 }
 
-func (*gate) Judge(line []byte) ([]byte, bool) {
+func (*gate) Judge(line []byte) ([]byte, bool, *finding.Finding) {
 	if strings.Contains(string(line), "deny") {
-		return []byte(denial), false
+		return []byte(denial), false, nil
 	}
-	return nil, !strings.Contains(string(line), "mute")
+	return nil, !strings.Contains(string(line), "mute"), nil
 }
 
 func (*gate) Refuse(id string, cause *finding.Finding) []byte {

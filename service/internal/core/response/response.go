@@ -26,8 +26,8 @@ const (
 	maxPartialFrameWait = 5 * time.Second
 )
 
-// Rules are the settings that a response is judged under.
-type Rules struct {
+// Settings are what a response is judged under.
+type Settings struct {
 	Limits mcp.Limits
 	// Settle is the settle window. Nil takes the transport's default.
 	Settle *time.Duration
@@ -93,8 +93,9 @@ type Answer struct {
 // text with no line end, and goes to the client in its turn unless it is empty.
 type Relay interface {
 	// Judge takes a line with no line end, which is valid only during the call. The
-	// reply is used only if the line has not passed.
-	Judge(line []byte) (reply []byte, passed bool)
+	// reply is used only if the line has not passed. An obstacle says why the line
+	// could not be judged, and comes back through Refuse.
+	Judge(line []byte) (reply []byte, passed bool, obstacle *finding.Finding)
 	// Refuse is told of a line that is too large, or cannot be held or tracked. It is
 	// called once for each request id in the line, or once with "" if none is found.
 	Refuse(id string, cause *finding.Finding) (reply []byte)

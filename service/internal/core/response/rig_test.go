@@ -8,11 +8,11 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
-	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
@@ -74,7 +74,7 @@ func (s setup) framesIn(output string) [][]byte {
 }
 
 func (s setup) guard(deps response.Deps) *response.Guard {
-	rules := &response.Rules{Limits: mcp.DefaultLimits()}
+	rules := &response.Settings{Limits: mcp.DefaultLimits()}
 	if s.frame > 0 {
 		rules.Limits.ResponseFrame = s.frame
 	}
@@ -111,7 +111,7 @@ type rig struct {
 	setup
 	t          failer
 	guard      *response.Guard
-	loans      *engine.Budget
+	loans      *budget.Budget
 	now        time.Time
 	output     strings.Builder
 	violations []string
@@ -121,7 +121,7 @@ func (s setup) start(t failer) *rig {
 	if s.budget == 0 {
 		s.budget = 1 << 30
 	}
-	r := &rig{setup: s, t: t, loans: engine.NewBudget(s.budget), now: time.Unix(1e9, 0)}
+	r := &rig{setup: s, t: t, loans: budget.New(s.budget), now: time.Unix(1e9, 0)}
 	r.guard = s.guard(response.Deps{Sink: r, Now: func() time.Time { return r.now }, Budget: r.loans})
 	t.Cleanup(r.stop)
 	return r

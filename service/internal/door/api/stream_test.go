@@ -41,22 +41,25 @@ var (
 type door struct {
 	t      *testing.T
 	client pb.ValidationServiceClient
-	budget *engine.Budget
+	judge  *engine.Engine
 	// calls counts the handlers that have not returned.
 	calls atomic.Int32
 }
 
 // withDoor runs test on a fake clock, and fails it if any goroutine is left over.
 func withDoor(t *testing.T, test func(*testing.T, *door)) {
+	withEngine(t, engine.New(engine.Options{}, profiles(t)...), test)
+}
+
+func withEngine(t *testing.T, judge *engine.Engine, test func(*testing.T, *door)) {
 	synctest.Test(t, func(t *testing.T) {
-		judge := engine.New(engine.Options{}, engine.NewProfile(engine.DefaultProfile))
-		d, listener := &door{t: t, budget: judge.Budget()}, bufconn.Listen(1<<16)
+		d, listener := &door{t: t, judge: judge}, bufconn.Listen(1<<16)
 		server := grpc.NewServer(grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 			d.calls.Add(1)
 			defer d.calls.Add(-1)
 			return handle(service, stream)
 		}))
-		pb.RegisterValidationServiceServer(server, &api.Service{Engine: judge})
+		api.Service().Register(server, judge)
 		go func() { _ = server.Serve(listener) }()
 		defer server.Stop()
 		connection, err := grpc.NewClient("passthrough:///door", grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -73,8 +76,8 @@ func withDoor(t *testing.T, test func(*testing.T, *door)) {
 
 func (d *door) checkIdle() {
 	d.t.Helper()
-	if synctest.Wait(); d.calls.Load() != 0 || d.budget.Held() != 0 {
-		d.t.Fatalf("%d calls and %d bytes are left", d.calls.Load(), d.budget.Held())
+	if synctest.Wait(); d.calls.Load() != 0 || d.judge.Usage().HeldBytes != 0 {
+		d.t.Fatalf("%d calls and %d bytes are left", d.calls.Load(), d.judge.Usage().HeldBytes)
 	}
 }
 
@@ -145,6 +148,10 @@ func TestMisuse(t *testing.T) {
 		{"only once", []*message{open(), chunk(answer), open()}},
 		{"no open, chunk", []*message{open(), {}}},
 		{"STDIO only", []*message{open(), {Event: &pb.ValidateStreamRequest_ClientChunk{}}}},
+		{"relay is for", []*message{open(func(o *pb.Open) { o.Relay = true })}},
+		{"only with open.relay", []*message{open(), clientEnd}},
+		{"after client_end", []*message{openRelay("default"), clientEnd, clientChunk("{}")}},
+		{"context", []*message{open(func(o *pb.Open) { o.Exchange.Context = []byte{9} })}},
 		{"pending[0].id", []*message{withID("abc")}},
 		{"pending[0].id", []*message{withID("")}},
 		{"pending[0].id", []*message{withID("null")}},
@@ -256,8 +263,8 @@ func TestSlowReaderHoldsBackTheSender(t *testing.T) {
 				send(stream, chunk(answer))
 				_ = stream.CloseSend()
 			}()
-			if synctest.Wait(); sent.Load() == chunks || d.budget.Held() > len(events) {
-				t.Fatalf("with nothing read, %d chunks were taken and %d bytes are held", sent.Load(), d.budget.Held())
+			if synctest.Wait(); sent.Load() == chunks || d.judge.Usage().HeldBytes > len(events) {
+				t.Fatalf("with nothing read, %d chunks were taken and %d bytes are held", sent.Load(), d.judge.Usage().HeldBytes)
 			}
 			if leaves {
 				return
@@ -274,8 +281,8 @@ func TestCancelWhileTheTimerIsSending(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		d.call(ctx, open(), chunk(workload.Event(workload.LargeResult("7", 3<<20))))
 		time.Sleep(time.Second)
-		if d.budget.Held() < 3<<20 {
-			t.Errorf("only %d bytes are held, so the release is not blocked", d.budget.Held())
+		if d.judge.Usage().HeldBytes < 3<<20 {
+			t.Errorf("only %d bytes are held, so the release is not blocked", d.judge.Usage().HeldBytes)
 		}
 		cancel()
 	})

@@ -2,56 +2,51 @@
 package api
 
 import (
-	"context"
-
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/service/internal/contract"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
-// Service implements ValidationService.
-type Service struct {
-	pb.UnimplementedValidationServiceServer
-	Engine *engine.Engine
+// Service returns ValidationService.
+func Service() grpcwire.Service {
+	return grpcwire.Service{
+		Description: pb.ValidationService_ServiceDesc,
+		Unary: grpcwire.Unary{
+			Door:    engine.DoorValidate,
+			Input:   new(pb.ValidateRequest).ProtoReflect().Descriptor(),
+			Answer:  grpcwire.InPlaceOr(validateInPlace, validate),
+			Refusal: func(decision *engine.Decision) proto.Message { return contract.Response(decision) },
+		},
+		Streaming: grpcwire.Streaming{
+			Door:  engine.DoorValidateStream,
+			Input: new(pb.ValidateStreamRequest).ProtoReflect().Descriptor(),
+			Serve: validateStream,
+		},
+	}
 }
 
-// Validate judges one HTTP request.
-func (s *Service) Validate(ctx context.Context, in *pb.ValidateRequest) (*pb.ValidateResponse, error) {
-	req := &request.Request{
+// validate judges one HTTP request.
+func validate(exchange *engine.Exchange, in *pb.ValidateRequest) *pb.ValidateResponse {
+	exchange.UseProfile(in.GetProfile())
+	decision := exchange.Judge(&request.Request{
 		Method:  in.GetHttpMethod(),
 		Path:    in.GetPath(),
-		Headers: fieldsFrom(in.GetHeaders()),
+		Headers: contract.Fields(in.GetHeaders()),
 		Body:    in.GetBody(),
-	}
-	if claims := in.GetClaims(); claims != nil {
-		req.Claims = func() (*structpb.Struct, error) { return claims, nil }
-	}
-	decision := s.Engine.Call(ctx, engine.DoorValidate, in.GetProfile()).Judge(req)
-	defer decision.Release()
-	return Response(decision), nil
+		Claims:  claimsFrom(in.GetClaims()),
+	})
+	return contract.Response(decision)
 }
 
-// Response returns a decision in the contract's form. It stays valid after the
-// decision is released, for as long as the request is unchanged.
-func Response(decision *engine.Decision) *pb.ValidateResponse {
-	out := &pb.ValidateResponse{Notes: convert(decision.Notes, findingProto)}
-	if decision.Mismatch != nil {
-		out.Outcome = &pb.ValidateResponse_Mismatch{Mismatch: &pb.Mismatch{
-			Finding: findingProto(decision.Mismatch),
-			Reply:   replyProto(decision.Reply),
-		}}
-		return out
+func claimsFrom(claims *structpb.Struct) policy.Claims {
+	if claims == nil {
+		return nil
 	}
-	out.Outcome = &pb.ValidateResponse_Verdict{Verdict: &pb.Verdict{
-		ProtocolVersion: decision.Version,
-		Messages:        convert(decision.Messages, messageProto),
-		Edits:           editsProto(decision.Edits),
-		Exchange:        exchangeProto(decision.Expectation, decision.Profile),
-	}}
-	if decision.Shadowed != nil {
-		out.GetVerdict().Shadowed = findingProto(decision.Shadowed)
-	}
-	return out
+	return func() (*structpb.Struct, error) { return claims, nil }
 }

@@ -1,57 +1,54 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/contract"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
-// This file is the fast twin of validate.go, and FuzzValidateWire holds the two
-// together. The numbers are those of the fields in validation.proto.
+// This file is the fast path of validate.go, and FuzzValidateWire holds the two together.
+// The numbers are those of the fields in validation.proto. A field that is not listed
+// here sends the message down the plain path, so a new one is never skipped.
 
 // validateReading is what is read from a ValidateRequest. It points into the message.
 type validateReading struct {
 	request.Request
-	profile string
-	odd     bool
+	profile         string
+	needsFullDecode bool
 }
 
 var validateReadings = sync.Pool{New: func() any { return new(validateReading) }}
 
-// ValidateWire is Validate for an encoded ValidateRequest, which it neither decodes in
-// full nor copies. It returns nil for a message that it leaves to Validate.
-func (s *Service) ValidateWire(ctx context.Context, message []byte) proto.Message {
+// validateInPlace is validate for an encoded ValidateRequest, which it neither decodes in
+// full nor copies.
+func validateInPlace(exchange *engine.Exchange, message []byte) (grpcwire.Writer, error) {
 	in := validateReadings.Get().(*validateReading)
 	defer func() {
 		*in = validateReading{Request: request.Request{Headers: header.Reuse(in.Headers)}}
 		validateReadings.Put(in)
 	}()
-	if in.read(message); in.odd {
-		return nil
+	in.read(message)
+	if in.needsFullDecode {
+		return nil, grpcwire.ErrNeedsFullDecode
 	}
-	decision := s.Engine.Call(ctx, engine.DoorValidate, in.profile).Judge(&in.Request)
-	defer decision.Release()
+	exchange.UseProfile(in.profile)
+	decision := exchange.Judge(&in.Request)
 	if decision.Mismatch != nil || len(decision.Notes) > 0 {
-		// Encoded now, since it points into a message whose memory is about to be reused.
-		encoded, err := proto.Marshal(Response(decision))
-		if err != nil {
-			return nil // Validate's answer owns its memory, so gRPC can safely report the fault
-		}
-		return grpcwire.Writer(encoded).Message()
+		return grpcwire.Encode(contract.Response(decision))
 	}
-	return encodeVerdict(decision).Message()
+	return encodeVerdict(decision), nil
 }
 
 func (in *validateReading) read(message []byte) {
-	for top := grpcwire.Read(message, &in.odd); top.Next(); {
+	for top := grpcwire.Read(message, &in.needsFullDecode); top.Next(); {
 		switch top.Number {
 		case 1:
 			in.profile = top.Text()
@@ -64,7 +61,7 @@ func (in *validateReading) read(message []byte) {
 		case 5:
 			in.Body = top.Bytes()
 		case 6:
-			in.odd = in.odd || in.Claims != nil // two would have to be merged
+			in.needsFullDecode = in.needsFullDecode || in.Claims != nil // two would have to be merged
 			encoded := top.Bytes()
 			in.Claims = func() (*structpb.Struct, error) {
 				claims := &structpb.Struct{}
@@ -73,6 +70,8 @@ func (in *validateReading) read(message []byte) {
 				}
 				return claims, nil
 			}
+		default:
+			top.Decline()
 		}
 	}
 }
@@ -84,6 +83,8 @@ func readHeader(line grpcwire.Reader) (field header.Field) {
 			field.Name = line.Text()
 		case 2:
 			field.Value = line.Raw()
+		default:
+			line.Decline()
 		}
 	}
 	return field
@@ -100,10 +101,12 @@ func encodeVerdict(decision *engine.Decision) grpcwire.Writer {
 	verdict := out.Open(1)
 	out.Text(1, decision.Version)
 	for i := range decision.Messages {
-		message, start := &decision.Messages[i], out.Open(2)
+		message := &decision.Messages[i]
+		start := out.Open(2)
 		out.Int(1, int32(message.Kind))
 		out.Text(2, message.ID)
-		if out.Text(3, message.Method); message.HasName {
+		out.Text(3, message.Method)
+		if message.HasName {
 			out.Present(4, message.Name)
 		}
 		for _, param := range message.Params {
@@ -128,6 +131,9 @@ func encodeVerdict(decision *engine.Decision) grpcwire.Writer {
 		pair(3, pending.ID, pending.Method)
 	}
 	out.Text(4, decision.Profile)
+	context := out.Open(5)
+	out = decision.AppendContext(out)
+	out.Close(context)
 	out.Close(exchange)
 	out.Close(verdict)
 	return out

@@ -1,21 +1,83 @@
 package api
 
 import (
+	"errors"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 	"github.com/mcpverdict/mcpverdict/service/tests/twins"
 )
 
+func seeds(t testing.TB) (all []*pb.ValidateRequest) {
+	for i, c := range twins.Requests(t) {
+		withCaller := c.Proto()
+		withCaller.Profile, withCaller.Path = twins.Profile(i), "/mcp"
+		withCaller.Claims, _ = structpb.NewStruct(map[string]any{"role": []string{"admin", "reader"}[i%2]})
+		all = append(all, c.Proto(), withCaller)
+	}
+	return all
+}
+
 func FuzzValidateWire(f *testing.F) {
-	for i, c := range twins.Requests(f) {
-		request := c.Proto()
-		twins.Add(f, request)
-		request.Profile = twins.Profile(i)
-		request.Claims, _ = structpb.NewStruct(map[string]any{"role": "admin"})
+	for _, request := range seeds(f) {
 		twins.Add(f, request)
 	}
-	door := &Service{Engine: twins.Engine(f)}
-	f.Fuzz(func(t *testing.T, encoded []byte) { twins.Compare(t, encoded, door.ValidateWire, door.Validate) })
+	judge := twins.Engine(f)
+	f.Fuzz(func(t *testing.T, encoded []byte) { twins.Compare(t, judge, encoded, validateInPlace, validate) })
+}
+
+// The two paths are compared on the seeds, which shows nothing about a field that none fills.
+func TestTheSeedsFillEveryFieldOfTheContract(t *testing.T) {
+	judge, filled := twins.Engine(t), map[protoreflect.FullName]bool{}
+	for _, request := range seeds(t) {
+		exchange := judge.Begin(t.Context(), engine.DoorValidate, nil)
+		markFilled(request.ProtoReflect(), filled)
+		markFilled(validate(exchange, request).ProtoReflect(), filled)
+		exchange.End(nil)
+	}
+	for name, isFilled := range filled {
+		if !isFilled {
+			t.Errorf("no seed fills %s", name)
+		}
+	}
+}
+
+func markFilled(message protoreflect.Message, filled map[protoreflect.FullName]bool) {
+	if message.Descriptor().ParentFile().Package() != "mcpverdict.v1" {
+		return
+	}
+	fields := message.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		filled[field.FullName()] = filled[field.FullName()] || message.Has(field)
+		switch {
+		case !message.Has(field) || field.Message() == nil || field.IsMap():
+		case field.IsList():
+			markFilled(message.Get(field).List().Get(0).Message(), filled)
+		default:
+			markFilled(message.Get(field).Message(), filled)
+		}
+	}
+}
+
+func TestANewFieldIsLeftToThePlainPath(t *testing.T) {
+	newField := grpcwire.NewWriter()
+	newField.Text(99, "new")
+	atTheTop, inAHeader := &pb.ValidateRequest{}, &pb.ValidateRequest{Headers: []*pb.Header{{}}}
+	newField.AddTo(atTheTop)
+	newField.AddTo(inAHeader.Headers[0])
+	for _, request := range []*pb.ValidateRequest{atTheTop, inAHeader} {
+		encoded, _ := proto.Marshal(request)
+		exchange := twins.Engine(t).Begin(t.Context(), engine.DoorValidate, nil)
+		if _, err := validateInPlace(exchange, encoded); !errors.Is(err, grpcwire.ErrNeedsFullDecode) {
+			t.Errorf("the fast path took %v", request)
+		}
+		exchange.End(nil)
+	}
 }

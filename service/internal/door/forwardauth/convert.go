@@ -23,8 +23,8 @@ const (
 )
 
 // requestFrom returns the client's request without its body, and what keeps it from being judged.
-func requestFrom(r *http.Request) (*request.Request, *finding.Finding) {
-	req := &request.Request{
+func requestFrom(r *http.Request) (request.Request, *finding.Finding) {
+	req := request.Request{
 		Method:      cmp.Or(r.Header.Get(forwardedMethod), r.Method),
 		Path:        cmp.Or(r.Header.Get(forwardedURI), r.URL.RequestURI()),
 		Headers:     []header.Field{{Name: "host", Value: cmp.Or(r.Header.Get(forwardedHost), r.Host)}},
@@ -42,13 +42,6 @@ func requestFrom(r *http.Request) (*request.Request, *finding.Finding) {
 		}
 	}
 	return req, nil
-}
-
-func countLines(headers http.Header) (lines int) {
-	for _, values := range headers {
-		lines += len(values)
-	}
-	return lines
 }
 
 // pass lists every MCP header that the server should get, edited or not: Traefik

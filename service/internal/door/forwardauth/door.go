@@ -2,30 +2,34 @@
 package forwardauth
 
 import (
-	"fmt"
-	"log/slog"
+	"errors"
 	"net/http"
-	"runtime/debug"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
-// Door judges the request that a gateway has copied to it.
-type Door struct {
-	Engine *engine.Engine
-	Log    *slog.Logger
+// Register adds the door's paths to mux, for every HTTP method. The door judges the
+// request that a gateway has copied to it.
+func Register(mux *http.ServeMux, judge *engine.Engine) {
+	handler := func(w http.ResponseWriter, r *http.Request) { serve(judge, w, r) }
+	mux.HandleFunc("/v1/forward-auth", handler)
+	mux.HandleFunc("/v1/forward-auth/{profile}", handler)
 }
 
-// Register adds the door's paths to mux, for every HTTP method.
-func (d *Door) Register(mux *http.ServeMux) {
-	mux.HandleFunc("/v1/forward-auth", d.serve)
-	mux.HandleFunc("/v1/forward-auth/{profile}", d.serve)
-}
-
-func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
+func serve(judge *engine.Engine, w http.ResponseWriter, r *http.Request) {
 	in := newUpload(w, r)
-	reply := d.answer(r, in)
+	exchange := judge.Begin(r.Context(), engine.DoorForwardAuth, nil)
+	// Nothing is written yet, so that a panic cannot leave half a pass behind.
+	var reply finding.Reply
+	err := exchange.Protect(func() error {
+		reply = answer(exchange, r, in)
+		return nil
+	})
+	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
+		reply = exchange.TurnAway(refusal.Cause).Reply
+	}
+	exchange.End(err)
 	if !in.whole {
 		w.Header().Set("Connection", "close")
 		defer in.discard()
@@ -33,49 +37,18 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 	send(w, reply)
 }
 
-// answer writes nothing, so that a panic cannot leave half a pass behind.
-func (d *Door) answer(r *http.Request, in *upload) (reply finding.Reply) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			d.Log.Error("panic", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
-			reply = finding.New(finding.Unavailable, "The request could not be judged.").Reply()
-		}
-	}()
-	call, budget := d.Engine.Call(r.Context(), engine.DoorForwardAuth, r.PathValue("profile")), d.Engine.Budget()
-	// The headers are in memory already, and would stay there while a slow body arrives.
-	headerCost := engine.PartsCost(countLines(r.Header))
-	if !budget.Admit(headerCost) {
-		return overloaded(call)
+func answer(exchange *engine.Exchange, r *http.Request, in *upload) finding.Reply {
+	exchange.UseProfile(r.PathValue("profile"))
+	head, fault := requestFrom(r)
+	if fault != nil {
+		exchange.RefuseFor(fault)
 	}
-	defer budget.Give(headerCost)
-	body := d.Engine.Buffer()
-	defer body.Free()
-	if !in.read(&body, call.Limits().RequestBody, budget) {
-		return overloaded(call)
+	decision := exchange.ReceiveHead(head)
+	if decision == nil {
+		decision = in.feed(exchange)
 	}
-	cost := engine.ScanCost(body.Bytes())
-	if !budget.Admit(cost) {
-		return overloaded(call)
-	}
-	defer budget.Give(cost)
-
-	req, obstacle := requestFrom(r)
-	req.Body, req.Cut = body.Bytes(), !in.whole
-	var decision *engine.Decision
-	if obstacle == nil {
-		decision = call.Judge(req)
-	} else {
-		decision = call.Refuse(req, obstacle)
-	}
-	defer decision.Release()
 	if decision.Mismatch != nil {
 		return decision.Reply
 	}
-	return pass(req.Headers, decision.Edits)
-}
-
-func overloaded(call *engine.Call) finding.Reply {
-	cause := engine.Overloaded()
-	call.Report(cause)
-	return cause.Reply()
+	return pass(head.Headers, decision.Edits)
 }

@@ -1,13 +1,13 @@
 package forwardauth
 
 import (
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
@@ -20,7 +20,7 @@ const (
 func ask(t *testing.T, judge *engine.Engine, request harness.Request, status int, says string) {
 	t.Helper()
 	mux := http.NewServeMux()
-	(&Door{Engine: judge, Log: slog.New(slog.DiscardHandler)}).Register(mux)
+	Register(mux, judge)
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	if answer := harness.Send(t, server.Listener.Addr().String(), request); answer.Status != status || !strings.Contains(answer.Body, says) {
@@ -54,21 +54,28 @@ func TestAStalledBodyIsRefused(t *testing.T) {
 	ask(t, engine.New(engine.Options{}, engine.NewProfile("default")), stalled, 413, "forwardBody")
 }
 
-func TestABodyAndItsScanAreChargedAsNewWork(t *testing.T) {
+func TestAnOverloadIsRefusedUnlessTheProfileIsInShadowMode(t *testing.T) {
 	const limit = 1 << 20
-	shadow := engine.NewProfile("default")
+	shadow := engine.NewProfile("shadow")
 	shadow.Shadow = true
-	judge := engine.New(engine.Options{MaxHeld: limit}, shadow)
-	ask(t, judge, harness.Request{Path: path, Body: strings.Repeat(" ", limit/8)}, 200, "")
-	ask(t, judge, harness.Request{Path: path, Body: strings.Repeat(":", limit/8)}, 503, "overloaded")
-	ask(t, judge, harness.Request{Path: path, Body: strings.Repeat(" ", 2*limit)}, 503, "overloaded")
-	if held := judge.Budget().Held(); held != 0 {
-		t.Errorf("%d bytes are still on loan", held)
+	judge := engine.New(engine.Options{MaxHeld: limit}, engine.NewProfile("default"), shadow)
+	ask(t, judge, harness.Request{Path: path, Body: ping + strings.Repeat(" ", limit/8)}, 200, "")
+	costlyToScan, costlyToHold := strings.Repeat(":", limit/8), strings.Repeat(" ", 2*limit)
+	for _, body := range []string{costlyToScan, costlyToHold} {
+		ask(t, judge, harness.Request{Path: path, Body: body}, 503, "overloaded")
+		ask(t, judge, harness.Request{Path: path + "/shadow", Body: body}, 200, "")
 	}
-	judge.Budget().Take(limit - limit/8)
-	ask(t, judge, harness.Request{Path: path, Body: ping}, 503, "overloaded")
+	if held := judge.Usage().HeldBytes; held != 0 {
+		t.Errorf("%d bytes are still held", held)
+	}
 }
 
+type brokenCatalog struct{ engine.LiveCatalog }
+
+func (brokenCatalog) Catalog() *catalog.Catalog { panic("broken") }
+
 func TestAPanicIsARefusal(t *testing.T) {
-	ask(t, nil, harness.Request{Path: path, Body: ping}, 503, "could not be judged")
+	broken := engine.NewProfile("default")
+	broken.Live = brokenCatalog{}
+	ask(t, engine.New(engine.Options{}, broken), harness.Request{Path: path, Body: ping}, 503, "could not be judged")
 }

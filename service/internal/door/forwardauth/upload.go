@@ -32,25 +32,23 @@ func newUpload(w http.ResponseWriter, r *http.Request) *upload {
 	return &upload{request: r, controller: controller}
 }
 
-// read takes in at most one byte more than limit. It reports false if the budget has no room.
-func (u *upload) read(into *engine.Buffer, limit int, budget *engine.Budget) bool {
+// feed gives the exchange the body until it decides.
+func (u *upload) feed(exchange *engine.Exchange) *engine.Decision {
 	size := int64(chunkSize)
 	if declared := u.request.ContentLength; 0 <= declared && declared < size {
 		size = declared + 1
 	}
 	chunk := make([]byte, size)
-	for left := limit + 1; left > 0; {
-		count, err := u.request.Body.Read(chunk[:min(left, len(chunk))])
-		// This is new work, so it may not keep the part of the budget that is for streams under way.
-		if !into.Append(chunk[:count]) || !budget.Admit(0) {
-			return false
+	for {
+		count, err := u.request.Body.Read(chunk)
+		u.whole = errors.Is(err, io.EOF)
+		if decision := exchange.ReceiveBody(chunk[:count], u.whole); decision != nil {
+			return decision
 		}
-		if left -= count; err != nil {
-			u.whole = errors.Is(err, io.EOF)
-			break
+		if err != nil {
+			return exchange.CutBody()
 		}
 	}
-	return true
 }
 
 // discard follows the reply. Closing on unread bytes would reset the connection, and

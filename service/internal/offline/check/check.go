@@ -11,8 +11,8 @@ import (
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/contract"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
-	"github.com/mcpverdict/mcpverdict/service/internal/door/api"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/saved"
 )
@@ -70,11 +70,9 @@ func (c *Checker) File(name string, file io.Reader) (passed bool, err error) {
 	}
 	passed = true
 	for _, entry := range requests {
-		r := report{file: name, line: entry.Line, answer: c.judge(entry)}
-		if entry.Response != nil {
-			if r.response, err = c.guard(r.answer.GetVerdict(), entry.Response); err != nil {
-				return false, fmt.Errorf("%s:%d: %w", name, entry.Response.Line, err)
-			}
+		r, err := c.judge(name, entry)
+		if err != nil {
+			return false, fmt.Errorf("%s:%d: %w", name, entry.Line, err)
 		}
 		passed = passed && r.passed()
 		if err := c.print(r); err != nil {
@@ -84,17 +82,30 @@ func (c *Checker) File(name string, file io.Reader) (passed bool, err error) {
 	return passed, nil
 }
 
-func (c *Checker) call() *engine.Call {
-	return c.engine.Call(context.Background(), engine.DoorCheck, c.options.Profile)
-}
-
-func (c *Checker) judge(entry saved.Request) *pb.ValidateResponse {
-	decision := c.call().Judge(&request.Request{
+// judge takes one request and its response through an exchange.
+func (c *Checker) judge(file string, entry saved.Request) (r report, err error) {
+	exchange := c.engine.Begin(context.Background(), engine.DoorCheck, nil)
+	defer func() { exchange.End(err) }()
+	exchange.UseProfile(c.options.Profile)
+	if err := exchange.OpenStream(); err != nil {
+		return r, err
+	}
+	decision := exchange.Judge(&request.Request{
 		Method: entry.Method, Path: entry.Path, Headers: entry.Headers, Body: entry.Body,
 		Claims: func() (*structpb.Struct, error) { return c.claims, nil },
 	})
-	defer decision.Release()
-	return api.Response(decision)
+	r = report{file: file, line: entry.Line, answer: contract.Response(decision)}
+	if verdict := r.answer.GetVerdict(); verdict != nil {
+		verdict.Exchange.Context = nil // it is opaque, and can hold claims
+	}
+	if entry.Response == nil {
+		return r, nil
+	}
+	r.response = &outcome{line: entry.Response.Line}
+	if decision.Mismatch != nil {
+		return r, nil
+	}
+	return r, r.response.guard(exchange, entry.Response)
 }
 
 func (c *Checker) print(r report) error {

@@ -1,13 +1,12 @@
 package check
 
 import (
-	"io"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
-
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
-	"github.com/mcpverdict/mcpverdict/service/internal/door/api"
+	"github.com/mcpverdict/mcpverdict/service/internal/contract"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/saved"
 )
 
@@ -24,45 +23,30 @@ type outcome struct {
 	summary           *pb.Summary
 }
 
-func (c Checker) guard(verdict *pb.Verdict, response *saved.Response) (*outcome, error) {
-	result := &outcome{line: response.Line}
-	if verdict == nil {
-		return result, nil
+func (o *outcome) guard(exchange *engine.Exchange, response *saved.Response) error {
+	guard, err := exchange.Guard(engine.ResponseStart{Status: response.Status, Headers: response.Headers, Settle: new(settle)}, o)
+	if err != nil {
+		return err
 	}
-	open := &pb.Open{Exchange: verdict.GetExchange(), Status: uint32(response.Status), Settle: durationpb.New(settle)}
-	for _, field := range response.Headers {
-		open.Headers = append(open.Headers, &pb.Header{Name: field.Name, Value: []byte(field.Value)})
-	}
-	return result, api.Guard(c.call(), open, &replay{unsent: response.Body, result: result})
+	o.head = contract.Head(guard.Head())
+	totals, err := guard.Close(response.Body)
+	o.summary = contract.Summary(totals)
+	return err
 }
 
-// replay is a ValidateStream call in memory, whose one chunk is the whole body.
-type replay struct {
-	unsent []byte
-	result *outcome
-}
-
-func (r *replay) Recv() (*pb.ValidateStreamRequest, error) {
-	if len(r.unsent) == 0 {
-		return nil, io.EOF
-	}
-	chunk := &pb.ValidateStreamRequest_Chunk{Chunk: r.unsent}
-	r.unsent = nil
-	return &pb.ValidateStreamRequest{Event: chunk}, nil
-}
-
-func (r *replay) Send(message *pb.ValidateStreamResponse) error {
-	switch event := message.GetEvent().(type) {
-	case *pb.ValidateStreamResponse_Head:
-		r.result.head = event.Head
-	case *pb.ValidateStreamResponse_Release:
-		r.result.body = append(r.result.body, event.Release...)
-	case *pb.ValidateStreamResponse_Violation:
-		r.result.violations = append(r.result.violations, event.Violation)
-	case *pb.ValidateStreamResponse_Note:
-		r.result.notes = append(r.result.notes, event.Note)
-	case *pb.ValidateStreamResponse_Summary:
-		r.result.summary = event.Summary
-	}
+func (o *outcome) Release(data []byte) error {
+	o.body = append(o.body, data...)
 	return nil
 }
+
+func (o *outcome) Violation(f *finding.Finding) error {
+	o.violations = append(o.violations, contract.Finding(f))
+	return nil
+}
+
+func (o *outcome) Note(f *finding.Finding) error {
+	o.notes = append(o.notes, contract.Finding(f))
+	return nil
+}
+
+func (*outcome) Pause(_, _ bool) error { return nil }

@@ -1,0 +1,108 @@
+package extproc
+
+import (
+	"strconv"
+	"sync/atomic"
+
+	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
+	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
+)
+
+// responseOutput turns what the guard lets out into body replies. Full duplex takes
+// them at any time. The other modes take one for each chunk, so there the reply to
+// the last chunk is kept back for as long as the guard may have more to put in it.
+type responseOutput struct {
+	stream  grpcwire.Stream
+	mode    filterv3.ProcessingMode_BodySendMode
+	pending engine.Buffer
+	// limit bounds pending, which a small compressed chunk could otherwise fill without end.
+	limit int
+	// owed counts the chunks that have had no reply.
+	owed int
+	// closing means that the guard has had the last chunk.
+	closing       atomic.Bool
+	lastViolation finding.Reason
+}
+
+// outputLimit is the most that the guard can let out at once from plain input: its
+// backlog, and the frame that ends it.
+func outputLimit(frameLimit int) int { return 3*frameLimit + 8<<20 }
+
+func (o *responseOutput) Release(data []byte) error {
+	// The last release of a response waits only to share a message with its end.
+	if o.mode == duplex {
+		if err := o.flush(false); err != nil {
+			return err
+		}
+		if !o.closing.Load() || !o.pending.Append(data) {
+			return sendDuplex(o.stream, toClient, data, false)
+		}
+		return nil
+	}
+	if len(o.pending.Bytes())+len(data) > o.limit || !o.pending.Append(data) {
+		return status.Error(codes.ResourceExhausted, "there is no room to hold the response for its reply")
+	}
+	return nil
+}
+
+func (o *responseOutput) Violation(violation *finding.Finding) error {
+	o.lastViolation = violation.Reason
+	return nil
+}
+
+func (*responseOutput) Note(*finding.Finding) error { return nil }
+
+func (o *responseOutput) Pause(fed, settling bool) error {
+	if o.mode == duplex {
+		return nil
+	}
+	if fed {
+		o.owed++
+	}
+	if settling {
+		return o.replyUntil(1)
+	}
+	return o.replyUntil(0)
+}
+
+// finish sends what is left once the guard is closed. byChunk is false if trailers ended the body.
+func (o *responseOutput) finish(byChunk bool) error {
+	if o.mode == duplex {
+		return o.flush(byChunk)
+	}
+	if byChunk {
+		o.owed++
+	}
+	return o.replyUntil(0)
+}
+
+func (o *responseOutput) flush(last bool) error {
+	defer o.pending.Free()
+	return sendDuplex(o.stream, toClient, o.pending.Bytes(), last)
+}
+
+func (o *responseOutput) replyUntil(owed int) error {
+	for ; o.owed > owed; o.owed-- {
+		body := o.pending.Bytes()
+		reply := &extprocv3.CommonResponse{BodyMutation: &extprocv3.BodyMutation{Mutation: &extprocv3.BodyMutation_ClearBody{ClearBody: true}}}
+		if len(body) > 0 {
+			reply.BodyMutation.Mutation = &extprocv3.BodyMutation_Body{Body: body}
+		}
+		if o.mode == buffered {
+			reply.HeaderMutation = headerMutation(header.Edits{Set: []header.Field{{Name: header.ContentLength, Value: strconv.Itoa(len(body))}}})
+		}
+		err := o.stream.Send(responseBodyReply(reply))
+		o.pending.Free()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

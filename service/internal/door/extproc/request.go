@@ -1,0 +1,110 @@
+package extproc
+
+import (
+	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/envoy"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
+)
+
+const (
+	metadataNamespace = "envoy.filters.http.ext_proc"
+	bodySetting       = "request_body_mode"
+)
+
+func (p *process) requestIsDuplex() bool { return p.modes.GetRequestBodyMode() == duplex }
+
+func (p *process) onRequestHeaders(in *procMessage) error {
+	if p.phase != beforeRequest {
+		return outOfOrder("request_headers")
+	}
+	p.phase = collecting
+	head := request.Request{Method: in.pseudo(":method"), Path: in.pseudo(":path"), Headers: in.fields, BodySetting: bodySetting, Claims: in.claims}
+	if in.last {
+		defer p.exchange.FinishRequest()
+		return p.answer(p.exchange.Judge(&head), requestHeadersReply)
+	}
+	if decision := p.exchange.ReceiveHead(head); decision != nil {
+		defer p.exchange.FinishRequest()
+		return p.answer(decision, requestHeadersReply)
+	}
+	if p.requestIsDuplex() {
+		return nil // the reply would send the headers upstream
+	}
+	return p.stream.Send(requestHeadersReply(nil))
+}
+
+func (p *process) onRequestBody(in *procMessage) error {
+	switch {
+	case p.phase == beforeRequest:
+		return misconfigured("request_header_mode", "SKIP", "SEND")
+	case p.echoing && p.requestIsDuplex():
+		p.echoing = !in.last
+		return sendDuplex(p.stream, toServer, in.body, in.last)
+	case p.echoing:
+		return p.stream.Send(requestBodyReply(nil))
+	case p.phase != collecting:
+		return outOfOrder("request_body")
+	case !p.requestIsDuplex():
+		defer p.exchange.FinishRequest()
+		return p.answer(p.exchange.ReceiveBody(in.body, true), requestBodyReply)
+	}
+	if decision := p.exchange.ReceiveBody(in.body, in.last); decision != nil {
+		return p.answerDuplex(decision, in.last)
+	}
+	return nil
+}
+
+func (p *process) onRequestTrailers() error {
+	switch {
+	case p.phase == beforeRequest:
+		return misconfigured("request_header_mode", "SKIP", "SEND")
+	case p.phase == collecting && p.requestIsDuplex():
+		err := p.answerDuplex(p.exchange.ReceiveBody(nil, true), false)
+		if err != nil || p.phase == over {
+			return err
+		}
+	case p.phase == collecting:
+		// The headers have had their reply, and no body has come to carry the edits.
+		defer p.exchange.FinishRequest()
+		return p.answer(p.exchange.CutBody(), func(*extprocv3.CommonResponse) *extprocv3.ProcessingResponse { return requestTrailersReply() })
+	case !p.passed:
+		return outOfOrder("request_trailers")
+	}
+	return p.stream.Send(requestTrailersReply())
+}
+
+// answerDuplex sends the body after the decision, since in full duplex Envoy has kept no copy.
+func (p *process) answerDuplex(decision *engine.Decision, last bool) error {
+	defer p.exchange.FinishRequest()
+	err := p.answer(decision, requestHeadersReply)
+	if err != nil || p.phase == over {
+		return err
+	}
+	if err := sendDuplex(p.stream, toServer, decision.Received[0], false); err != nil {
+		return err
+	}
+	return sendDuplex(p.stream, toServer, decision.Received[1], last)
+}
+
+// answer sends a decision: the refusal, or the edits in the form given.
+func (p *process) answer(decision *engine.Decision, form replyForm) error {
+	var out *extprocv3.ProcessingResponse
+	if decision.Mismatch != nil {
+		p.phase = over
+		out = immediateReply(decision.Reply, decision.Mismatch.Reason)
+	} else {
+		p.phase, p.passed, p.echoing = judged, true, decision.Partial
+		mutation := headerMutation(decision.Edits)
+		out = form(&extprocv3.CommonResponse{HeaderMutation: mutation, ClearRouteCache: mutation != nil})
+	}
+	// A Struct is far cheaper to write out than to build and have encoded.
+	metadata := grpcwire.NewWriter()
+	start := metadata.Open(8) // dynamic_metadata
+	envoy.EncodeStruct(&metadata, metadataNamespace, func() { envoy.EncodeRouting(&metadata, decision) })
+	metadata.Close(start)
+	metadata.AddTo(out)
+	return p.stream.Send(out)
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/budget"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+)
+
+// Decision is the answer for one request. It points into the request, and is valid until
+// the exchange's FinishRequest or End.
+type Decision struct {
+	*request.Result
+	// Profile is the name of the profile that was asked for.
+	Profile string
+	// Shadowed is the mismatch that a profile in shadow mode has let through.
+	Shadowed *finding.Finding
+	// Received is what ReceiveBody was given, in two pieces. Partial means that
+	// more of it is to come, which a pass allows only in shadow mode.
+	Received [2][]byte
+	Partial  bool
+
+	settings request.Settings
+	judge    request.Judge
+	request  *request.Request
+	record   RequestRecord
+}
+
+var decisions = sync.Pool{New: func() any { return new(Decision) }}
+
+// RefuseFor makes the coming decision a refusal, for a fault that only the door can see.
+func (x *Exchange) RefuseFor(cause *finding.Finding) { x.obstacle = cause }
+
+// Judge decides a request that has come whole.
+func (x *Exchange) Judge(req *request.Request) *Decision {
+	scanCost := budget.ScanCost(req.Body)
+	if !x.account.ReserveForNew(scanCost) {
+		withoutBody := *req
+		withoutBody.Body = nil
+		return x.decide(&withoutBody, outOfMemory(), x.profile.Shadow)
+	}
+	defer x.account.Free(scanCost)
+	return x.decide(req, x.obstacle, x.profile.Shadow)
+}
+
+// TurnAway refuses a request that the service could not take in. It does so in shadow
+// mode too, since there is no request to let through.
+func (x *Exchange) TurnAway(cause *finding.Finding) *Decision {
+	return x.decide(&request.Request{}, cause, false)
+}
+
+func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shadow bool) *Decision {
+	begun := x.engine.clock.Now()
+	x.freeDecision()
+	d := decisions.Get().(*Decision)
+	x.decision = d
+	d.Profile, d.request = x.origin.Profile, req
+	if obstacle == nil {
+		d.settings = x.profile.requestSettings()
+		d.Result = d.judge.Decide(&d.settings, req)
+	} else {
+		d.Result = d.judge.Refuse(&x.profile.Request, req, obstacle)
+	}
+	x.refreshStaleCatalog(d.Mismatch, d.Notes)
+
+	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers}
+	d.record = RequestRecord{Subject: subject, Outcome: requestOutcome(d.Mismatch, shadow), Cause: d.Mismatch, Notes: d.Notes, Begun: begun}
+	x.engine.observer.Request(&x.origin, &d.record)
+
+	if shadow {
+		d.changeNothing()
+	}
+	x.passed = d.Mismatch == nil
+	x.refused = !x.passed
+	if x.passed && x.hasSlot {
+		x.handover = Handover{Expectation: d.Expectation.Clone(), Context: d.AppendContext(nil)}
+	}
+	return d
+}
+
+func requestOutcome(mismatch *finding.Finding, shadow bool) Outcome {
+	switch {
+	case mismatch == nil:
+		return Passed
+	case shadow:
+		return Shadowed
+	default:
+		return Refused
+	}
+}
+
+// refreshStaleCatalog asks for a new catalog after a finding that an old one can cause.
+func (x *Exchange) refreshStaleCatalog(mismatch *finding.Finding, notes []*finding.Finding) {
+	live := x.profile.Live
+	if live != nil && (aboutParameter(mismatch) || slices.ContainsFunc(notes, aboutParameter)) {
+		live.RequestRefresh()
+	}
+}
+
+func aboutParameter(f *finding.Finding) bool {
+	return f != nil && strings.HasPrefix(f.Header, header.ParamPrefix)
+}
+
+// changeNothing makes the decision a pass with no edits.
+func (d *Decision) changeNothing() {
+	d.Shadowed = d.Mismatch
+	d.Edits = header.Edits{}
+	if d.Shadowed != nil {
+		d.Result = &request.Result{Notes: append(d.Notes, d.Shadowed), Expectation: mcp.Expectation{Kind: mcp.PassThrough}}
+	}
+}
+
+// FinishRequest frees the decision and the body, once the door has acted on them. A door
+// that does not go on to the response can leave that to End.
+func (x *Exchange) FinishRequest() {
+	x.freeDecision()
+	if x.upload != nil {
+		x.upload.body.Free()
+		x.account.Free(x.upload.headCost)
+		x.upload = nil
+	}
+}
+
+func (x *Exchange) freeDecision() {
+	d := x.decision
+	if d == nil {
+		return
+	}
+	x.decision = nil
+	d.judge.Reset()
+	d.Result, d.Shadowed, d.request = nil, nil, nil
+	d.Received, d.Partial = [2][]byte{}, false
+	d.settings, d.record = request.Settings{}, RequestRecord{}
+	decisions.Put(d)
+}

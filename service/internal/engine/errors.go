@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+// RefusalError ends an exchange that cannot be judged. Not even shadow mode lets one go on.
+type RefusalError struct{ Cause *finding.Finding }
+
+func (e *RefusalError) Error() string { return e.Cause.Message }
+
+var (
+	// ErrCallerLeft is what a door wraps around an error of its connection to the gateway.
+	ErrCallerLeft = errors.New("the call broke off")
+	// ErrPanicked stands for a panic that has been logged.
+	ErrPanicked = errors.New("mcpverdict failed while judging; see its log")
+)
+
+// Undecodable returns the error for a gateway's message that its decoder has rejected.
+func Undecodable(err error) error {
+	return &RefusalError{finding.New(finding.Unavailable, "The gateway's message cannot be decoded: %s.", finding.Quote(err.Error()))}
+}
+
+func outOfMemory() *finding.Finding {
+	return finding.New(finding.Unavailable, "The service is overloaded, and has no memory left for this request.")
+}
+
+// Protect runs a door's work, and turns a panic into an error. Where a gateway may be set
+// to take an error for a pass, that error is a *RefusalError, which the door can answer.
+func (x *Exchange) Protect(work func() error) (err error) {
+	defer func() {
+		cause := recover()
+		if cause == nil {
+			return
+		}
+		x.engine.observer.Panic(cause, debug.Stack())
+		x.decision = nil // it may be half written, so it does not return to its pool
+		err = ErrPanicked
+		if x.origin.Door == DoorExtAuthz || x.origin.Door == DoorForwardAuth {
+			err = &RefusalError{finding.New(finding.Unavailable, "The request could not be judged.")}
+		}
+	}()
+	return work()
+}
+
+// causeOf returns why the service ended an exchange, or nil if err is not its own doing.
+func causeOf(err error) *finding.Finding {
+	if refusal, isRefusal := errors.AsType[*RefusalError](err); isRefusal {
+		return refusal.Cause
+	}
+	if err == nil || errors.Is(err, ErrCallerLeft) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	}
+	return finding.New(finding.Unavailable, "The service ended the exchange: %s.", err)
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/budget"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+)
+
+// Exchange is one request and its response, or as much of them as a door is shown. A door
+// calls its methods from one goroutine, and End once.
+type Exchange struct {
+	engine  *Engine
+	profile *Profile
+	origin  Origin
+	account budget.Account
+	// messageCost is what the door's current message holds of the account.
+	messageCost int
+	// hasMessage means that the door has taken in a message, and hasSlot that the exchange
+	// counts among the streams.
+	hasMessage, hasSlot bool
+
+	// obstacle is why the request will be refused, whatever it holds.
+	obstacle *finding.Finding
+	upload   *upload
+	decision *Decision
+	// passed means that the request was let through, and refused that a refusal is on record.
+	passed, refused bool
+	// handover is what the response side has of a request that this exchange let through.
+	handover Handover
+
+	stream *Stream
+
+	interrupter Interrupter
+	// interruption is why the engine ended the exchange while the door was waiting.
+	interruption atomic.Pointer[error]
+}
+
+// Interrupter is a door's way to be woken from a read or a write.
+type Interrupter interface {
+	// Interrupt ends the call with an error. It is called from any goroutine.
+	Interrupt(cause error)
+}
+
+// Begin starts an exchange, whose profile is unknown until UseProfile. The interrupter
+// may be nil for a door that never waits.
+func (e *Engine) Begin(ctx context.Context, door Door, interrupter Interrupter) *Exchange {
+	x := &Exchange{engine: e, profile: &e.fallback, origin: Origin{Context: ctx, Door: door}, interrupter: interrupter}
+	x.account.Open(e.memory)
+	// A gateway's own reply can come before any request is judged, and may answer none.
+	x.handover.Expectation.Kind = mcp.Listen
+	return x
+}
+
+// UseProfile puts the exchange under a profile, as it is now. An empty name is the default.
+func (x *Exchange) UseProfile(name string) {
+	name = cmp.Or(name, DefaultProfile)
+	profile, exists := (*x.engine.profiles.Load())[name]
+	if !exists {
+		x.origin.Profile = strings.Clone(name) // the caller's may point into its message
+		x.obstacle = finding.New(finding.Unavailable, "The gateway asked for the profile %s, which does not exist.", finding.Quote(name))
+		return
+	}
+	x.profile = profile
+	x.origin.Profile = profile.Name
+	x.origin.Known = true
+}
+
+// Limits are those of the exchange's profile.
+func (x *Exchange) Limits() mcp.Limits { return x.profile.Request.Limits }
+
+// OpenStream counts the exchange among the streams until it ends. Its error is a *RefusalError.
+func (x *Exchange) OpenStream() error {
+	if x.hasSlot {
+		return nil
+	}
+	x.hasSlot = x.engine.streams.Reserve(1)
+	if !x.hasSlot {
+		return &RefusalError{finding.New(finding.Unavailable, "The service is overloaded: it has its limit of %d streams open.", x.engine.streams.Limit())}
+	}
+	return nil
+}
+
+// interrupt ends the exchange from a goroutine that is not the door's.
+func (x *Exchange) interrupt(cause error) {
+	isFirst := x.interruption.CompareAndSwap(nil, &cause)
+	if isFirst && x.interrupter != nil {
+		x.interrupter.Interrupt(cause)
+	}
+}
+
+// End frees all that the exchange holds, and records what is not yet on record. err is what
+// ended the door's work, or nil. A second call does nothing.
+func (x *Exchange) End(err error) {
+	if cause := x.interruption.Load(); cause != nil {
+		err = *cause
+	}
+	if x.stream != nil {
+		x.stream.stop(err)
+	} else {
+		x.recordFailure(err)
+	}
+	x.FinishRequest()
+	x.account.Close()
+	if x.hasSlot {
+		x.hasSlot = false
+		x.engine.streams.Free(1)
+	}
+}
+
+// recordFailure records a refusal that the door had no way to answer.
+func (x *Exchange) recordFailure(err error) {
+	if err == nil || x.refused {
+		return
+	}
+	_, isRefusal := errors.AsType[*RefusalError](err)
+	if isRefusal || errors.Is(err, ErrPanicked) {
+		x.TurnAway(causeOf(err))
+	}
+}

@@ -1,0 +1,75 @@
+package engine_test
+
+import (
+	"errors"
+	"os/exec"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+func TestUploadsLeaveTheLastEighthToStreams(t *testing.T) {
+	const limit = 8 << 20
+	judge := engine.New(engine.Options{MaxHeld: limit}, engine.NewProfile(engine.DefaultProfile))
+	refused := 0
+	for range 140 {
+		exchange := judge.Begin(t.Context(), engine.DoorExtProc, nil)
+		defer exchange.End(nil)
+		exchange.UseProfile("")
+		if exchange.ReceiveHead(request.Request{}) != nil || exchange.ReceiveBody(make([]byte, 60<<10), false) != nil {
+			refused++
+		}
+	}
+	if held := judge.Usage().HeldBytes; refused == 0 || held > limit-limit/8 {
+		t.Errorf("%d uploads were refused, and the others hold %d of %d bytes", refused, held, limit)
+	}
+}
+
+func TestTheContextTellsTheResponseOfItsRequest(t *testing.T) {
+	seen := &witness{}
+	judge := engine.New(engine.Options{Observer: seen}, engine.NewProfile(engine.DefaultProfile))
+	requestID := header.Field{Name: "X-Request-Id", Value: "r-1"}
+	first := judge.Begin(t.Context(), engine.DoorValidate, nil)
+	first.UseProfile("")
+	decision := first.Judge(&request.Request{
+		Headers: []header.Field{requestID, {Name: "X-Other", Value: "not kept"}},
+		Body:    []byte(`{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"lookup"}}`),
+	})
+	expectation, context := decision.Expectation.Clone(), decision.AppendContext(nil)
+	first.End(nil)
+
+	guard := func(context []byte) error {
+		second := judge.Begin(t.Context(), engine.DoorValidateStream, nil)
+		defer second.End(nil)
+		second.UseProfile("")
+		if err := second.Adopt(engine.Handover{Expectation: expectation, Context: context}); err != nil {
+			return err
+		}
+		_, err := second.Guard(eventStream, releaser(discard))
+		return err
+	}
+	const fromALaterVersion = "\x04:new\x01x"
+	want := engine.Subject{Method: "tools/call", Name: "lookup", ID: "7", Headers: []header.Field{requestID}}
+	if err := guard(append([]byte(fromALaterVersion), context...)); err != nil || !reflect.DeepEqual(seen.subject, want) {
+		t.Errorf("got %+v and %v, want %+v", seen.subject, err, want)
+	}
+	if err := guard(context[:len(context)-1]); !errors.Is(err, engine.ErrBadContext) {
+		t.Errorf("a context that was cut short gave %v", err)
+	}
+}
+
+func TestTheEngineNeedsNoGRPCOrOpenTelemetry(t *testing.T) {
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	if err != nil || !strings.Contains(string(listed), "internal/core/response") {
+		t.Fatalf("go list gave %q and %v", listed, err)
+	}
+	for path := range strings.Lines(string(listed)) {
+		if strings.HasPrefix(path, "google.golang.org/grpc") || strings.HasPrefix(path, "go.opentelemetry.io/") {
+			t.Errorf("the engine depends on %s", path)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+)
+
+// Handover is all that the response side knows of a request. It travels through the
+// gateway between Validate and ValidateStream, so that replicas share no state.
+type Handover struct {
+	Expectation mcp.Expectation
+	// Context is opaque to doors and gateways. It is empty if no verdict made the handover.
+	Context []byte
+}
+
+// A context is a list of names and values, each after its length as a varint. A name is
+// one of these or a request header's. Other names are skipped, so that replicas of two
+// versions can work together.
+const (
+	contextPath   = ":path"
+	contextMethod = ":method"
+	contextName   = ":name"
+	contextID     = ":id"
+)
+
+// ErrBadContext is the error for a context that no verdict made.
+var ErrBadContext = errors.New("the exchange's context is not as a verdict gave it")
+
+// AppendContext appends the context of a request that has passed.
+func (d *Decision) AppendContext(context []byte) []byte {
+	about := &d.record.Subject
+	context = appendEntry(context, contextPath, d.request.Path)
+	if about.Name != "" {
+		context = appendEntry(context, contextName, about.Name)
+	}
+	if len(d.Expectation.Pending) != 1 {
+		context = appendEntry(context, contextMethod, about.Method)
+		context = appendEntry(context, contextID, about.ID)
+	}
+	room := 1 + len(TraceHeaders)
+	for _, field := range about.Headers {
+		if room > 0 && isCorrelationHeader(field) {
+			context = appendEntry(context, field.Name, field.Value[:min(len(field.Value), maxCorrelationValue)])
+			room--
+		}
+	}
+	return context
+}
+
+func isCorrelationHeader(field header.Field) bool {
+	return header.Is(field.Name, RequestIDHeader) || IsTraceHeader(field)
+}
+
+func appendEntry(context []byte, name, value string) []byte {
+	context = binary.AppendUvarint(context, uint64(len(name)))
+	context = append(context, name...)
+	context = binary.AppendUvarint(context, uint64(len(value)))
+	return append(context, value...)
+}
+
+// requestFacts are a handover, read.
+type requestFacts struct {
+	Subject
+	path string
+}
+
+func (h Handover) read() (facts requestFacts, err error) {
+	if pending := h.Expectation.Pending; len(pending) == 1 {
+		facts.Method, facts.ID = pending[0].Method, pending[0].ID
+	}
+	for rest := h.Context; len(rest) > 0; {
+		var entry header.Field
+		entry, rest, err = cutEntry(rest)
+		if err != nil {
+			return facts, err
+		}
+		switch entry.Name {
+		case contextPath:
+			facts.path = entry.Value
+		case contextMethod:
+			facts.Method = entry.Value
+		case contextName:
+			facts.Name = entry.Value
+		case contextID:
+			facts.ID = entry.Value
+		default:
+			if len(facts.Headers) <= len(TraceHeaders) && isCorrelationHeader(entry) {
+				facts.Headers = append(facts.Headers, entry)
+			}
+		}
+	}
+	return facts, nil
+}
+
+func cutEntry(context []byte) (entry header.Field, rest []byte, err error) {
+	for _, text := range [...]*string{&entry.Name, &entry.Value} {
+		length, start := binary.Uvarint(context)
+		if start <= 0 || length > uint64(len(context)-start) {
+			return entry, nil, ErrBadContext
+		}
+		end := start + int(length)
+		*text, context = string(context[start:end]), context[end:]
+	}
+	return entry, context, nil
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
+)
+
+// Observer is told of every decision. It must be safe for concurrent use, and must
+// copy whatever it keeps of a Subject.
+type Observer interface {
+	Request(*Origin, *RequestRecord)
+	// Response is called when a response begins.
+	Response(*Origin, *Subject) ResponseObserver
+	Panic(cause any, stack []byte)
+}
+
+// ResponseObserver follows one response. End is its last call.
+type ResponseObserver interface {
+	Violation(Outcome, *finding.Finding)
+	Note(*finding.Finding)
+	// End has a cause if the outcome is Aborted.
+	End(outcome Outcome, cause *finding.Finding, summary response.Summary)
+}
+
+// Origin says how an exchange came.
+type Origin struct {
+	Context context.Context
+	Door    Door
+	// Profile is the name that was asked for, and Known says that a profile has it.
+	Profile string
+	Known   bool
+}
+
+// Subject says which request a record is about.
+type Subject struct {
+	Method, Name, ID string
+	// Headers has at least the request's RequestIDHeader and TraceHeaders.
+	Headers []header.Field
+}
+
+// RequestIDHeader joins a record to the gateway's own log.
+const RequestIDHeader = "x-request-id"
+
+// TraceHeaders join a record to a trace.
+var TraceHeaders = []string{"traceparent", "tracestate", "b3", "x-b3-traceid", "x-b3-spanid", "x-b3-sampled", "uber-trace-id", "x-amzn-trace-id"}
+
+// maxCorrelationValue bounds a header that is kept for the records alone.
+const maxCorrelationValue = 512
+
+// IsTraceHeader reports whether a line is one of TraceHeaders, and short enough to keep.
+func IsTraceHeader(field header.Field) bool {
+	isNamed := func(name string) bool { return header.Is(field.Name, name) }
+	return len(field.Value) <= maxCorrelationValue && slices.ContainsFunc(TraceHeaders, isNamed)
+}
+
+// RequestRecord is the decision on one request, or on one line of a stdio client's.
+type RequestRecord struct {
+	Subject
+	Outcome Outcome
+	// Cause is nil for a pass.
+	Cause *finding.Finding
+	Notes []*finding.Finding
+	Begun time.Time
+}
+
+// Outcome is the one word for what became of a request or a response.
+type Outcome string
+
+// The outcomes.
+const (
+	Passed   Outcome = "pass"
+	Refused  Outcome = "refuse"
+	Violated Outcome = "violation"
+	// Shadowed is a refusal or a violation that was not enforced.
+	Shadowed Outcome = "shadow"
+	// Aborted is a response that the service ended.
+	Aborted Outcome = "aborted"
+	// Incomplete is a response that the server or the caller broke off while something was owed.
+	Incomplete Outcome = "incomplete"
+)
+
+type silentObserver struct{}
+
+func (silentObserver) Request(*Origin, *RequestRecord)                 {}
+func (silentObserver) Response(*Origin, *Subject) ResponseObserver     { return silentObserver{} }
+func (silentObserver) Panic(any, []byte)                               {}
+func (silentObserver) Violation(Outcome, *finding.Finding)             {}
+func (silentObserver) Note(*finding.Finding)                           {}
+func (silentObserver) End(Outcome, *finding.Finding, response.Summary) {}

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
+)
+
+// DefaultProfile is the profile that an empty name selects.
+const DefaultProfile = "default"
+
+// Profile is a named set of settings. It never changes once the engine has it.
+type Profile struct {
+	Name string
+	// Shadow means that findings are reported and traffic is left as it is.
+	Shadow   bool
+	Request  request.Settings
+	Response response.Settings
+	// Live takes the place of Request.Tools, unless it is nil.
+	Live LiveCatalog
+}
+
+// LiveCatalog is a catalog that changes.
+type LiveCatalog interface {
+	// Catalog returns nil until there is one.
+	Catalog() *catalog.Catalog
+	// RequestRefresh says that it may be stale, and does not wait.
+	RequestRefresh()
+}
+
+// NewProfile returns a profile with the default settings.
+func NewProfile(name string) Profile {
+	profile := Profile{Name: name}
+	profile.Request.Limits = mcp.DefaultLimits()
+	profile.Response.Limits = mcp.DefaultLimits()
+	return profile
+}
+
+// requestSettings returns the settings for a request that is judged now.
+func (p *Profile) requestSettings() request.Settings {
+	settings := p.Request
+	if p.Live != nil {
+		settings.Tools = p.Live.Catalog()
+		settings.ToolsPending = settings.Tools == nil
+	}
+	return settings
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/budget"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+)
+
+// Relay is how a door has a stdio client's lines judged. The door must give the server
+// the bytes of Forward, and no others.
+type Relay struct {
+	Output RelayOutput
+	// Claims may be nil.
+	Claims policy.Claims
+}
+
+// RelayOutput takes what becomes of a client's lines. It is called as an Output is.
+type RelayOutput interface {
+	// Forward sends bytes to the server. They are valid only during the call.
+	Forward(data []byte) error
+	// Refusal says why a line was not forwarded.
+	Refusal(*finding.Finding) error
+}
+
+// WriteClient takes the next bytes that a stdio client sent.
+func (s *Stream) WriteClient(data []byte) error {
+	return s.clientStep(func() error {
+		if s.relay != nil && s.shadow {
+			s.relay.forward(data)
+		}
+		return s.guard.WriteClient(data)
+	})
+}
+
+// CloseClient says that a stdio client's input has ended. No Forward follows it.
+func (s *Stream) CloseClient() error { return s.clientStep(s.guard.CloseClient) }
+
+func (s *Stream) clientStep(act func() error) error {
+	return s.step(false, func() error {
+		err := act()
+		if err == nil && s.relay != nil {
+			return s.relay.err
+		}
+		return err
+	})
+}
+
+// relay is a Relay as the guard sees it. In shadow mode the client's bytes have gone on
+// before they are judged, and a refusal is only a note.
+type relay struct {
+	Relay
+	stream *Stream
+	// err is the first failure of the output.
+	err error
+}
+
+var lineJudges = sync.Pool{New: func() any { return new(message.Judge) }}
+
+func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding.Finding) {
+	x := r.stream.exchange
+	begun := x.engine.clock.Now()
+	scanCost := budget.ScanCost(line)
+	if !x.account.ReserveForNew(scanCost) {
+		return nil, false, outOfMemory()
+	}
+	defer x.account.Free(scanCost)
+
+	settings := x.profile.requestSettings()
+	judge := lineJudges.Get().(*message.Judge)
+	result := judge.Decide(&settings.Settings, line, r.Claims)
+	x.refreshStaleCatalog(result.Mismatch, result.Notes)
+	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID}
+	r.report(&RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun})
+	reply, passed = result.Reply, result.Mismatch == nil || r.stream.shadow
+	judge.Reset()
+	lineJudges.Put(judge)
+	return reply, passed, nil
+}
+
+func (r *relay) Refuse(id string, cause *finding.Finding) (reply []byte) {
+	r.report(&RequestRecord{Subject: Subject{ID: id}, Cause: cause, Begun: r.stream.exchange.engine.clock.Now()})
+	return message.Reply(id, cause)
+}
+
+// report tells the observer and the door of a decision.
+func (r *relay) report(record *RequestRecord) {
+	x, out := r.stream.exchange, &r.stream.out
+	record.Outcome = requestOutcome(record.Cause, r.stream.shadow)
+	x.engine.observer.Request(&x.origin, record)
+	for _, note := range record.Notes {
+		r.send(func() error { return out.output.Note(note) })
+	}
+	switch record.Outcome {
+	case Refused:
+		r.send(func() error { return r.Output.Refusal(record.Cause) })
+	case Shadowed:
+		r.send(func() error { return out.output.Note(record.Cause) })
+	}
+}
+
+func (r *relay) Forward(data []byte) error {
+	if !r.stream.shadow {
+		r.forward(data)
+	}
+	return r.err
+}
+
+func (r *relay) forward(data []byte) {
+	for piece := range slices.Chunk(data, MaxRelease) {
+		r.send(func() error { return r.Output.Forward(piece) })
+	}
+}
+
+// send does nothing after a failure, and keeps the time that it blocks off the guard's clock.
+func (r *relay) send(act func() error) {
+	if r.err != nil {
+		return
+	}
+	out := &r.stream.out
+	defer out.discount(out.clock.Now())
+	r.err = act()
+}

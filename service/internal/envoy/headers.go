@@ -1,0 +1,58 @@
+// Package envoy holds what the doors for Envoy's two protocols share.
+package envoy
+
+import (
+	"cmp"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
+)
+
+// Fields keeps repeated lines apart. Envoy fills raw_value; agentgateway puts
+// pseudo-headers in value.
+func Fields(headers *corev3.HeaderMap) []header.Field {
+	fields := make([]header.Field, len(headers.GetHeaders()))
+	for i, line := range headers.GetHeaders() {
+		fields[i] = header.Field{Name: line.GetKey(), Value: line.GetValue()}
+		if raw := line.GetRawValue(); len(raw) > 0 {
+			fields[i].Value = string(raw)
+		}
+	}
+	return fields
+}
+
+// Overwrite replaces every line of a header.
+func Overwrite(line *corev3.HeaderValue) *corev3.HeaderValueOption {
+	return &corev3.HeaderValueOption{
+		Header:         line,
+		AppendAction:   corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD,
+		KeepEmptyValue: len(line.GetValue())+len(line.GetRawValue()) == 0,
+	}
+}
+
+// AppendHeaderMap is Fields for an encoded HeaderMap. The lines point into it.
+func AppendHeaderMap(fields []header.Field, lines grpcwire.Reader) []header.Field {
+	for lines.Next() {
+		if lines.Number == 1 {
+			fields = append(fields, readHeaderValue(lines.Message()))
+		}
+	}
+	return fields
+}
+
+func readHeaderValue(line grpcwire.Reader) header.Field {
+	var name, value, raw string
+	for line.Next() {
+		switch line.Number {
+		case 1:
+			name = line.Text()
+		case 2:
+			value = line.Text()
+		case 3:
+			raw = line.Raw()
+		}
+	}
+	return header.Field{Name: name, Value: cmp.Or(raw, value)}
+}

@@ -1,0 +1,122 @@
+package grpcwire
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+func TestTheProbeNoticesAMethodThatIsGone(t *testing.T) {
+	if err := Probe(t.Context()); err != nil {
+		t.Error(err)
+	}
+	type renamed interface{ ReadHeaderOfMessage([]byte) error }
+	if err := probeFor[renamed](t.Context()); err == nil || !strings.Contains(err.Error(), grpc.Version) {
+		t.Errorf("want an error that names grpc-go's version, got %v", err)
+	}
+}
+
+// overlapCounter counts the sends that begin while another is under way.
+type overlapCounter struct {
+	grpc.ServerStream
+	inside, overlaps atomic.Int32
+}
+
+func (c *overlapCounter) SendMsg(any) error {
+	if c.inside.Add(1) > 1 {
+		c.overlaps.Add(1)
+	}
+	runtime.Gosched()
+	c.inside.Add(-1)
+	return nil
+}
+
+func TestTwoGoroutinesAreNeverInSendMsgAtOnce(t *testing.T) {
+	counter := &overlapCounter{}
+	stream := &serverStream{call: counter}
+	var senders sync.WaitGroup
+	for range 8 {
+		senders.Go(func() {
+			for range 100 {
+				_ = stream.Send(&emptypb.Empty{})
+			}
+		})
+	}
+	senders.Wait()
+	if overlaps := counter.overlaps.Load(); overlaps > 0 {
+		t.Errorf("%d sends overlapped", overlaps)
+	}
+}
+
+// callUnary sends a call's raw bytes to a door that panics, and returns its gRPC status and
+// the reason of any refusal.
+func callUnary(t *testing.T, door engine.Door, body io.Reader) (code, refused string) {
+	t.Helper()
+	judge, server := engine.New(engine.Options{}), grpc.NewServer(grpc.WaitForHandlers(true))
+	Service{
+		Description: grpc.ServiceDesc{ServiceName: "door", Methods: []grpc.MethodDesc{{MethodName: "Judge"}}},
+		Unary: Unary{
+			Door: door, Input: new(emptypb.Empty).ProtoReflect().Descriptor(),
+			Answer: func(*engine.Exchange, []byte) (Writer, error) { panic("broken") },
+			Refusal: func(decision *engine.Decision) proto.Message {
+				refused = decision.Mismatch.Reason.String()
+				return &emptypb.Empty{}
+			},
+		},
+	}.Register(server, judge)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = server.Serve(listener) }()
+
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+listener.Addr().String()+"/door/Judge", body)
+	request.Header.Set("Content-Type", "application/grpc")
+	transport := &http.Transport{Protocols: new(http.Protocols), ResponseHeaderTimeout: time.Minute}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = io.Copy(io.Discard, response.Body)
+	server.Stop()
+	go response.Body.Close() // it waits for a body that never ends
+	if held := judge.Usage().HeldBytes; held != 0 {
+		t.Errorf("%d bytes are still held", held)
+	}
+	return response.Header.Get("Grpc-Status") + response.Trailer.Get("Grpc-Status"), refused
+}
+
+func TestAStalledMessageIsEndedAndFreed(t *testing.T) {
+	defer func(usual time.Duration) { readTimeout = usual }(readTimeout)
+	readTimeout = 10 * time.Millisecond
+	never, unblock := io.Pipe()
+	defer unblock.Close()
+	announcesAMebibyte := bytes.NewReader([]byte{0, 0, 0x10, 0, 0})
+	if code, _ := callUnary(t, engine.DoorValidate, io.MultiReader(announcesAMebibyte, never)); code != "4" {
+		t.Errorf("got the status %s, want DEADLINE_EXCEEDED", code)
+	}
+}
+
+func TestAPanicIsNeverAPass(t *testing.T) {
+	emptyMessage := make([]byte, 5)
+	if code, _ := callUnary(t, engine.DoorValidate, bytes.NewReader(emptyMessage)); code != "13" {
+		t.Errorf("Validate gave the status %s, want INTERNAL", code)
+	}
+	if code, refused := callUnary(t, engine.DoorExtAuthz, bytes.NewReader(emptyMessage)); code != "0" || refused != "UNAVAILABLE" {
+		t.Errorf("ext_authz gave the status %s and the refusal %q, want a denial", code, refused)
+	}
+}

@@ -1,0 +1,114 @@
+package grpcwire
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// Service is a door's gRPC service. It has at most one unary method and one stream.
+type Service struct {
+	Description grpc.ServiceDesc
+	Unary       Unary
+	Streaming   Streaming
+}
+
+// Unary is a method with one message each way. Its replies are encoded, so that none can
+// point into a message whose memory has been reused.
+type Unary struct {
+	Door  engine.Door
+	Input protoreflect.MessageDescriptor
+	// Answer judges an encoded message, which is valid only during the call.
+	Answer func(exchange *engine.Exchange, message []byte) (Writer, error)
+	// Refusal answers a call that was turned away.
+	Refusal func(*engine.Decision) proto.Message
+}
+
+// ErrNeedsFullDecode is returned, with nothing judged, for a message that is not read in place.
+var ErrNeedsFullDecode = errors.New("the message is not encoded in the ordinary way")
+
+// InPlaceOr returns an Answer that tries inPlace, and decodes for plain what that declines.
+func InPlaceOr[In, Out proto.Message](
+	inPlace func(*engine.Exchange, []byte) (Writer, error), plain func(*engine.Exchange, In) Out,
+) func(*engine.Exchange, []byte) (Writer, error) {
+	return func(exchange *engine.Exchange, message []byte) (Writer, error) {
+		reply, err := inPlace(exchange, message)
+		if !errors.Is(err, ErrNeedsFullDecode) {
+			return reply, err
+		}
+		var none In
+		in := none.ProtoReflect().New().Interface().(In)
+		if err := Decode(message, in); err != nil {
+			return nil, err
+		}
+		return Encode(plain(exchange, in))
+	}
+}
+
+// Streaming is a method with a stream each way.
+type Streaming struct {
+	Door  engine.Door
+	Input protoreflect.MessageDescriptor
+	Serve func(*engine.Exchange, Stream) error
+}
+
+// Register adds the service to a server. Each call is one exchange of the engine's.
+func (s Service) Register(server *grpc.Server, judge *engine.Engine) {
+	description := s.Description
+	description.Methods = slices.Clone(description.Methods)
+	description.Streams = slices.Clone(description.Streams)
+	for i, method := range description.Methods {
+		info := &grpc.UnaryServerInfo{FullMethod: "/" + description.ServiceName + "/" + method.MethodName}
+		handler := func(ctx context.Context, _ any) (any, error) { return s.Unary.serve(ctx, judge) }
+		description.Methods[i].Handler = func(_ any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
+			if intercept == nil {
+				return handler(ctx, nil)
+			}
+			return intercept(ctx, nil, info, handler)
+		}
+	}
+	for i := range description.Streams {
+		description.Streams[i].Handler = func(_ any, call grpc.ServerStream) error { return s.Streaming.serve(call, judge) }
+	}
+	server.RegisterService(&description, nil)
+}
+
+func (u *Unary) serve(ctx context.Context, judge *engine.Engine) (proto.Message, error) {
+	in := &inbox{}
+	in.begin(ctx, judge, u.Door, u.Input)
+	exchange := in.exchange
+	var reply Writer
+	err := exchange.Protect(func() error {
+		message, err := in.next()
+		if err == nil {
+			reply, err = u.Answer(exchange, message)
+		}
+		return err
+	})
+	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
+		reply, err = Encode(u.Refusal(exchange.TurnAway(refusal.Cause)))
+	}
+	in.free()
+	exchange.End(err)
+	if err != nil {
+		return nil, statusError(err)
+	}
+	return reply.Message(), nil
+}
+
+func (s *Streaming) serve(call grpc.ServerStream, judge *engine.Engine) error {
+	// The first message has headers, which stay in memory while the door waits for more.
+	stream := &serverStream{call: call, inbox: inbox{countNext: true}}
+	stream.inbox.begin(call.Context(), judge, s.Door, s.Input)
+	exchange := stream.inbox.exchange
+	err := exchange.Protect(func() error { return s.Serve(exchange, stream) })
+	stream.inbox.free()
+	exchange.End(err)
+	return statusError(err)
+}

@@ -1,0 +1,52 @@
+package grpcwire
+
+import (
+	"context"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// Stream is a call with a stream each way.
+type Stream interface {
+	Context() context.Context
+	// Receive returns the next encoded message, which is valid until the next call, or io.EOF.
+	Receive() ([]byte, error)
+	// Send is done with the message when it returns. It is safe for concurrent use, since
+	// a guard's timer can send while the door does.
+	Send(proto.Message) error
+}
+
+type serverStream struct {
+	call    grpc.ServerStream
+	inbox   inbox
+	sending sync.Mutex
+}
+
+func (s *serverStream) Context() context.Context { return s.call.Context() }
+
+func (s *serverStream) Receive() ([]byte, error) { return s.inbox.next() }
+
+func (s *serverStream) Send(message proto.Message) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	err := s.call.SendMsg(message)
+	if err != nil && s.call.Context().Err() != nil {
+		return callerLeft(err)
+	}
+	return err
+}
+
+// Decode reads a whole message with the protobuf library. The result does not point into it.
+func Decode(message []byte, into proto.Message) error {
+	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(message, into); err != nil {
+		return engine.Undecodable(err)
+	}
+	return nil
+}
+
+// Encode writes a whole message with the protobuf library.
+func Encode(message proto.Message) (Writer, error) { return proto.Marshal(message) }

@@ -1,0 +1,5 @@
+//go:build !poison
+
+package poison
+
+const enabled = false
