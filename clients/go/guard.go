@@ -15,8 +15,8 @@ import (
 
 // Response is the start of what a server sends.
 type Response struct {
-	// Exchange comes from the verdict on the request. For stdio, it is one of
-	// kind EXCHANGE_KIND_STDIO.
+	// Exchange comes from the verdict on the request. Do not log it: its context
+	// can hold the caller's claims. For stdio, it is one of kind EXCHANGE_KIND_STDIO.
 	Exchange *pb.Exchange
 	// Status and Headers are the server's, and are left out for stdio.
 	Status  int
@@ -32,32 +32,49 @@ type Response struct {
 // Guard starts to judge one response and waits for its head. Exactly one result
 // is not nil. The stream lasts until ctx is done or it is closed.
 func (c *Client) Guard(ctx context.Context, response Response) (*Stream, *Refusal) {
+	if response.Exchange == nil {
+		return nil, unavailable(errors.New("the response has no exchange"))
+	}
+	open := c.opening(response.Exchange, response.Settle)
+	open.Status = uint32(response.Status)
+	open.Headers = response.Headers
+	stream, err := c.startStream(ctx, open, callbacks{violation: response.OnViolation, note: response.OnNote})
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return stream, nil
+}
+
+// opening returns a stream's first message, with the client's profile if the exchange names none.
+func (c *Client) opening(exchange *pb.Exchange, settle *time.Duration) *pb.Open {
+	open := &pb.Open{Exchange: exchange}
+	if exchange.GetProfile() == "" {
+		open.Exchange = proto.CloneOf(exchange)
+		open.Exchange.Profile = c.profile
+	}
+	if settle != nil {
+		open.Settle = durationpb.New(*settle)
+	}
+	return open
+}
+
+// startStream waits for the head for at most the client's timeout.
+func (c *Client) startStream(ctx context.Context, open *pb.Open, on callbacks) (*Stream, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	// A deadline on ctx would outlive the wait for the head.
 	timer := time.AfterFunc(c.timeout, cancel)
-	call, head, err := c.open(ctx, response)
+	call, head, err := c.sendOpen(ctx, open)
 	if !timer.Stop() {
 		err = fmt.Errorf("waiting for the head: %w", context.DeadlineExceeded)
 	}
 	if err != nil {
 		cancel()
-		return nil, unavailable(err)
+		return nil, err
 	}
-	return &Stream{Head: head, call: call, cancel: cancel, onViolation: response.OnViolation, onNote: response.OnNote}, nil
+	return &Stream{Head: head, call: call, cancel: cancel, on: on}, nil
 }
 
-func (c *Client) open(ctx context.Context, response Response) (pb.ValidationService_ValidateStreamClient, *pb.Head, error) {
-	if response.Exchange == nil {
-		return nil, nil, errors.New("the response has no exchange")
-	}
-	open := &pb.Open{Exchange: response.Exchange, Status: uint32(response.Status), Headers: response.Headers}
-	if open.Exchange.GetProfile() == "" {
-		open.Exchange = proto.CloneOf(open.Exchange)
-		open.Exchange.Profile = c.profile
-	}
-	if response.Settle != nil {
-		open.Settle = durationpb.New(*response.Settle)
-	}
+func (c *Client) sendOpen(ctx context.Context, open *pb.Open) (pb.ValidationService_ValidateStreamClient, *pb.Head, error) {
 	call, err := c.service.ValidateStream(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -30,7 +30,7 @@ func (g *guardedWriter) end(thrown any) {
 	if err, _ := thrown.(error); answered && errors.Is(err, http.ErrAbortHandler) {
 		return
 	}
-	if thrown == nil && g.relayError != nil {
+	if thrown == nil && g.deliveryError != nil {
 		thrown = http.ErrAbortHandler
 	}
 	if thrown != nil {
@@ -49,8 +49,8 @@ func (g *guardedWriter) finish() (answered bool) {
 	}
 	defer g.stream.Close()
 	g.stream.CloseWrite()
-	g.relaying.Wait()
-	if g.relayError != nil {
+	g.delivering.Wait()
+	if g.deliveryError != nil {
 		return false
 	}
 	g.copyTrailers()

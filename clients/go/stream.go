@@ -27,10 +27,23 @@ type Stream struct {
 	sending sync.Mutex
 	ended   bool
 
-	onViolation, onNote func(*pb.Finding)
-	unread              []byte
-	summary             *pb.Summary
-	readError           error
+	on        callbacks
+	unread    []byte
+	summary   *pb.Summary
+	readError error
+}
+
+// callbacks get the events that are not bytes for the client. Any may be nil.
+type callbacks struct {
+	violation, note, refusal func(*pb.Finding)
+	forward                  func([]byte)
+	forwardEnd               func()
+}
+
+func notify[Event any](callback func(Event), event Event) {
+	if callback != nil {
+		callback(event)
+	}
 }
 
 // Write hands over bytes from the server, cut anywhere and still compressed. It
@@ -41,7 +54,8 @@ func (s *Stream) Write(data []byte) (int, error) {
 	})
 }
 
-// WriteClient hands over bytes from a stdio client. Call it before the server gets them.
+// WriteClient hands over bytes from a stdio client. Under [Client.Guard], call it
+// before the server gets them.
 func (s *Stream) WriteClient(data []byte) (int, error) {
 	return s.send(data, func(chunk []byte) *pb.ValidateStreamRequest {
 		return &pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_ClientChunk{ClientChunk: chunk}}
@@ -55,14 +69,21 @@ func (s *Stream) send(data []byte, message func([]byte) *pb.ValidateStreamReques
 		return 0, io.ErrClosedPipe
 	}
 	for chunk := range slices.Chunk(data, maxChunk) {
-		if err := s.call.Send(message(chunk)); errors.Is(err, io.EOF) {
-			return sent, io.ErrClosedPipe
-		} else if err != nil {
+		if err := s.sendMessage(message(chunk)); err != nil {
 			return sent, err
 		}
 		sent += len(chunk)
 	}
 	return sent, nil
+}
+
+// sendMessage needs the sending lock.
+func (s *Stream) sendMessage(message *pb.ValidateStreamRequest) error {
+	err := s.call.Send(message)
+	if errors.Is(err, io.EOF) {
+		return io.ErrClosedPipe
+	}
+	return err
 }
 
 // CloseWrite says that the server's response has ended or broken off.
@@ -101,12 +122,16 @@ func (s *Stream) receive() error {
 	case *pb.ValidateStreamResponse_Release:
 		s.unread = event.Release
 	case *pb.ValidateStreamResponse_Violation:
-		if s.onViolation != nil {
-			s.onViolation(event.Violation)
-		}
+		notify(s.on.violation, event.Violation)
 	case *pb.ValidateStreamResponse_Note:
-		if s.onNote != nil {
-			s.onNote(event.Note)
+		notify(s.on.note, event.Note)
+	case *pb.ValidateStreamResponse_Refusal:
+		notify(s.on.refusal, event.Refusal)
+	case *pb.ValidateStreamResponse_Forward:
+		notify(s.on.forward, event.Forward)
+	case *pb.ValidateStreamResponse_ForwardEnd:
+		if s.on.forwardEnd != nil {
+			s.on.forwardEnd()
 		}
 	case *pb.ValidateStreamResponse_Summary:
 		s.summary = event.Summary

@@ -22,10 +22,10 @@ type guardedWriter struct {
 
 	begun sync.Once
 	// stream stays nil if a refusal went out in the response's place.
-	stream   *Stream
-	relaying sync.WaitGroup
-	// relayError may be read once relaying is done.
-	relayError error
+	stream     *Stream
+	delivering sync.WaitGroup
+	// deliveryError may be read once delivering is done.
+	deliveryError error
 }
 
 var errRefused = errors.New("mcpverdict: the response could not be guarded, and was refused")
@@ -90,15 +90,15 @@ func (g *guardedWriter) begin(status int) {
 	maps.Copy(header, g.header.Clone())
 	Apply(g.stream.Head.GetEdits(), header)
 	g.destination.WriteHeader(int(g.stream.Head.GetStatus()))
-	g.relaying.Go(func() {
-		if g.relayError = g.relay(); g.relayError != nil {
-			g.stopHandler(g.relayError)
+	g.delivering.Go(func() {
+		if g.deliveryError = g.deliver(); g.deliveryError != nil {
+			g.stopHandler(g.deliveryError)
 		}
 	})
 }
 
-// relay flushes the headers, then each release.
-func (g *guardedWriter) relay() error {
+// deliver flushes the headers, then each release.
+func (g *guardedWriter) deliver() error {
 	buffer := make([]byte, 16<<10)
 	for {
 		if err := g.flush(); err != nil {

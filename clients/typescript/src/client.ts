@@ -1,4 +1,5 @@
 import { type ChannelOptions, credentials, Metadata } from "@grpc/grpc-js";
+import { type Claims, encodeClaims } from "./claims.js";
 import type { Finding } from "./generated/mcpverdict/v1/finding.js";
 import {
   type Exchange,
@@ -6,9 +7,10 @@ import {
   type ValidateResponse,
   ValidationServiceClient,
 } from "./generated/mcpverdict/v1/validation.js";
-import { guard, type Guarded, type ResponseToGuard } from "./guard.js";
+import { type Connection, guard, type Guarded, type ResponseToGuard } from "./guard.js";
 import { decodeEdits, decodeHeaders, type Edits, encodeHeaders, type HeaderPairs } from "./headers.js";
 import { type Refusal, unavailable } from "./refusal.js";
+import { relay, type Relayed, type SessionToRelay } from "./relay.js";
 
 export interface ClientOptions {
   /** The service's profile. Never let the caller choose it. */
@@ -26,7 +28,7 @@ export interface RequestToValidate {
   method?: string;
   path?: string;
   /** What the gateway has verified about the caller, as JSON values. */
-  claims?: Record<string, unknown>;
+  claims?: Claims;
 }
 
 /** The request may be forwarded, once the edits are made. */
@@ -36,7 +38,7 @@ export interface Verdict {
   /** The routing fields. A batch has several entries: authorize every one. */
   messages: Message[];
   edits: Edits;
-  /** Pass this to `guard`. */
+  /** Pass this to `guard` unchanged. Do not log it: its context can hold the caller's claims. */
   exchange: Exchange;
   /** Set in shadow mode when the request would have been refused. */
   shadowed?: Finding;
@@ -60,44 +62,46 @@ const CHANNEL: ChannelOptions = {
 
 /** One connection to mcpverdict, to be shared by all requests. */
 export class Client {
-  readonly #stub: ValidationServiceClient;
-  readonly #profile: string;
-  readonly #deadlineMs: number;
+  readonly #connection: Connection;
 
   /** `address` is `host:port` or `unix:/path`. */
   constructor(address = "127.0.0.1:50051", { profile = "", deadlineMs = 10_000, tls }: ClientOptions = {}) {
     // Node fires a longer timer at once.
     if (!(deadlineMs > 0 && deadlineMs < 2 ** 31)) throw new RangeError("deadlineMs must be above 0 and below 2^31.");
     const security = tls ? credentials.createSsl(pem(tls.ca), pem(tls.key), pem(tls.cert)) : credentials.createInsecure();
-    this.#stub = new ValidationServiceClient(address, security, CHANNEL);
-    this.#profile = profile;
-    this.#deadlineMs = deadlineMs;
+    this.#connection = { stub: new ValidationServiceClient(address, security, CHANNEL), profile, deadlineMs };
   }
 
   /** Judges one request. A failed call is a 503 refusal; only a wrong argument rejects. */
   async validate({ headers, body = new Uint8Array(), method = "POST", path = "", claims }: RequestToValidate): Promise<Verdict | Refusal> {
     if (!(body instanceof Uint8Array)) throw new TypeError("body must be the bytes as received, not text or parsed JSON.");
+    const { stub, profile, deadlineMs } = this.#connection;
     const request = {
-      profile: this.#profile,
+      profile,
       httpMethod: method,
       path,
       headers: encodeHeaders(headers),
       body: Buffer.from(body.buffer, body.byteOffset, body.byteLength),
-      claims: claims && JSON.parse(JSON.stringify(claims)),
+      claims: encodeClaims(claims),
     };
     return new Promise<ValidateResponse>((resolve, reject) => {
-      const options = { deadline: Date.now() + this.#deadlineMs };
-      this.#stub.validate(request, new Metadata(), options, (error, answer) => (error ? reject(error) : resolve(answer)));
+      const options = { deadline: Date.now() + deadlineMs };
+      stub.validate(request, new Metadata(), options, (error, answer) => (error ? reject(error) : resolve(answer)));
     }).then(outcome, unavailable);
   }
 
   /** Guards one response, and resolves when its head is known. A failure before that is a 503 refusal. */
   guard(response: ResponseToGuard): Promise<Guarded | Refusal> {
-    return guard(this.#stub, response, this.#profile, this.#deadlineMs);
+    return guard(this.#connection, response);
+  }
+
+  /** Judges both directions of a stdio session. If the result is a refusal, do not use the server. */
+  relay(session: SessionToRelay): Promise<Relayed | Refusal> {
+    return relay(this.#connection, session);
   }
 
   close(): void {
-    this.#stub.close();
+    this.#connection.stub.close();
   }
 }
 

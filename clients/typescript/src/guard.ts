@@ -5,6 +5,7 @@ import type {
   Exchange,
   Open,
   Summary,
+  ValidateStreamRequest,
   ValidateStreamResponse,
   ValidationServiceClient,
 } from "./generated/mcpverdict/v1/validation.js";
@@ -47,16 +48,35 @@ export interface Guarded {
 }
 
 // A stream can last for days, so what is kept of it must be bounded.
-const MAX_KEPT_FINDINGS = 1000;
+export const MAX_KEPT_FINDINGS = 1000;
 
-export async function guard(
-  stub: ValidationServiceClient,
-  response: ResponseToGuard,
-  profile: string,
-  deadlineMs: number,
-): Promise<Guarded | Refusal> {
+/** What the streams of one client share. */
+export interface Connection {
+  stub: ValidationServiceClient;
+  profile: string;
+  deadlineMs: number;
+}
+
+/** A stream whose head has come, with a way to send what `Guarded` has no method for. */
+interface Started {
+  ok: true;
+  guarded: Guarded;
+  send(message: ValidateStreamRequest): Promise<void>;
+}
+
+export async function guard(connection: Connection, response: ResponseToGuard): Promise<Guarded | Refusal> {
+  const started = await startStream(connection, toOpen(response, connection.profile), response);
+  return started.ok ? started.guarded : started;
+}
+
+/** `onEvent` sees each event after the head, as the body is read. */
+export async function startStream(
+  { stub, deadlineMs }: Connection,
+  open: Open,
+  response: Pick<ResponseToGuard, "body" | "signal" | "onFinding">,
+  onEvent?: (event: ValidateStreamResponse) => void,
+): Promise<Started | Refusal> {
   const { signal, onFinding } = response;
-  const open = toOpen(response, profile);
   // The service is told of a body that breaks off by the end of the sending side.
   const source = toReadable(response.body).on("error", () => {});
   let call: ReturnType<ValidationServiceClient["validateStream"]>;
@@ -103,7 +123,9 @@ export async function guard(
 
   async function* releases(): AsyncGenerator<Buffer> {
     try {
-      for await (const { release, violation, note, summary } of events) {
+      for await (const event of events) {
+        onEvent?.(event);
+        const { release, violation, note, summary } = event;
         if (release) yield release;
         if (violation) record("violation", guarded.violations, violation);
         if (note) record("note", guarded.notes, note);
@@ -125,7 +147,7 @@ export async function guard(
     sendClient: (bytes) => sender.sendBytes("clientChunk", bytes),
     cancel,
   };
-  return guarded;
+  return { ok: true, guarded, send: (message) => sender.send(message) };
 }
 
 async function pump(sender: Sender, open: Open, source: Readable): Promise<void> {
@@ -133,10 +155,13 @@ async function pump(sender: Sender, open: Open, source: Readable): Promise<void>
   for await (const chunk of source) await sender.sendBytes("chunk", chunk);
 }
 
-function toOpen({ exchange, status = 0, headers = [], settleMs }: ResponseToGuard, profile: string): Open {
+export function toOpen({ exchange, status = 0, headers = [], settleMs }: Omit<ResponseToGuard, "body">, profile: string): Open {
   if (!exchange?.kind) throw new TypeError("exchange must be a verdict's exchange, or name its kind.");
   return {
-    exchange: { protocolVersion: "", pending: [], profile, ...exchange },
+    // Buffer.from also restores a context that has been through JSON.stringify and JSON.parse.
+    exchange: { protocolVersion: "", pending: [], profile, ...exchange, context: Buffer.from(exchange.context ?? []) },
+    relay: false,
+    claims: undefined,
     status,
     headers: encodeHeaders(headers),
     settle: settleMs === undefined ? undefined : { seconds: Math.trunc(settleMs / 1000), nanos: Math.trunc((settleMs % 1000) * 1e6) },

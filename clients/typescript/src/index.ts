@@ -6,3 +6,4 @@ export type { Guarded, ResponseToGuard } from "./guard.js";
 export { applyEdits, type Edits, headerPairs, type HeaderPair, type HeaderPairs } from "./headers.js";
 export { middleware, type MiddlewareOptions, protect, protectUpgrade, verdictOf } from "./middleware.js";
 export type { Refusal, Reply } from "./refusal.js";
+export type { Relayed, SessionToRelay } from "./relay.js";

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { capture, type Captured } from "./capture.js";
+import type { Claims } from "./claims.js";
 import type { Client, Verdict } from "./client.js";
 import { type ExemptPaths, exemptTest } from "./exempt.js";
 import type { Finding } from "./generated/mcpverdict/v1/finding.js";
@@ -9,15 +10,13 @@ import { Outlet } from "./outlet.js";
 import { handlerFailed, type Refusal, unavailable, upgradeRefused } from "./refusal.js";
 import { asksForUpgrade, editRequest, peekBody } from "./request.js";
 
-type Claims = Record<string, unknown> | undefined;
-
 export interface MiddlewareOptions<Request extends IncomingMessage = IncomingMessage> {
   /** Paths that are not MCP, such as OAuth's. All others are checked. */
   exempt?: ExemptPaths;
   /** The most bytes of a request body that are read. The default is 16 MiB. */
   maxBody?: number;
   /** Returns what has been verified about the caller. If it throws, the request is refused. */
-  claims?: (request: Request) => Claims | Promise<Claims>;
+  claims?: (request: Request) => Claims | undefined | Promise<Claims | undefined>;
   /** Called for each refusal, and each violation and note. Escape the values before logging them. */
   onFinding?: (finding: Finding, kind: "refusal" | "violation" | "note", request: Request) => void;
   /** Called when the service, a callback or the handler fails. The default is `console.error`. */
@@ -60,7 +59,7 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
       if (cause !== undefined) onError(cause, request);
     }
 
-    async function relay({ exchange }: Verdict, captured: Captured): Promise<void> {
+    async function deliver({ exchange }: Verdict, captured: Captured): Promise<void> {
       if (refused) return void captured.body.destroy();
       const guarded = await client.guard({
         ...captured,
@@ -83,7 +82,7 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
         }
         editRequest(request, result.edits);
         verdicts.set(request, result);
-        capture(response, (captured) => void relay(result, captured).catch((error) => refuse(unavailable(error))));
+        capture(response, (captured) => void deliver(result, captured).catch((error) => refuse(unavailable(error))));
       }
     } catch (error) {
       return refuse(unavailable(error));

@@ -25,7 +25,7 @@ function refusal(status: number, code: number, reason: Reason, message: string, 
   const error = { code, message, data: { reason: reason.replace("REASON_", ""), ...details } };
   return {
     ok: false,
-    finding: { reason, message, header: "", headerValues: [], pointer: "", id: "" },
+    finding: { reason, message, header: "", headerValues: [], pointer: "", id: "", rule: "" },
     reply: {
       status,
       headers: [["content-type", "application/json"]],

@@ -5,9 +5,9 @@ import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { Server, ServerCredentials } from "@grpc/grpc-js";
-import { ExchangeKind, Reason } from "mcpverdict";
+import { ExchangeKind, protect, Reason } from "mcpverdict";
 import { ValidationServiceService } from "../dist/generated/mcpverdict/v1/validation.js";
-import { assertError, CALL, clientOf, JSON_TYPE, scratch, serve, STAFF } from "./harness.js";
+import { assertError, CALL, clientOf, JSON_TYPE, listen, scratch, send, serve, STAFF } from "./harness.js";
 
 const request = { headers: Object.entries(JSON_TYPE), body: Buffer.from(CALL) };
 const exchange = { kind: ExchangeKind.STDIO };
@@ -64,15 +64,40 @@ test("a service that hangs, then is down", async (t) => {
   }
 });
 
-test("an answer with no outcome, and a stream with no summary", async (t) => {
+async function standIn(t, methods) {
   const server = new Server();
-  server.addService(ValidationServiceService, {
+  server.addService(ValidationServiceService, methods);
+  const port = await new Promise((resolve) => server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (_, bound) => resolve(bound)));
+  t.after(() => server.forceShutdown());
+  return clientOf(t, `127.0.0.1:${port}`);
+}
+
+// The context is opaque, so a stand-in shows that it travels: it releases the context.
+test("the exchange's context travels from the verdict to the stream", async (t) => {
+  const context = "\0 private";
+  const given = { ...exchange, protocolVersion: "", pending: [], profile: "", context: Buffer.from(context) };
+  const client = await standIn(t, {
+    validate: (_, answer) => answer(null, { verdict: { protocolVersion: "", messages: [], exchange: given }, notes: [] }),
+    validateStream: (call) => call.once("data", ({ open }) => {
+      call.write({ head: { status: 200 } });
+      call.write({ release: open.exchange.context });
+      call.write({ summary: { valid: true, delivered: 1, failed: 0, edited: 1 } }, () => call.end());
+    }),
+  });
+  const verdict = await client.validate(request);
+  for (const passed of [verdict.exchange, JSON.parse(JSON.stringify(verdict.exchange))]) {
+    const guarded = await client.guard({ exchange: passed, body: [] });
+    assert.deepEqual([await text(guarded.body), guarded.summary.edited], [context, 1]);
+  }
+  const { port } = await listen(t, protect(client, (_, response) => response.end()));
+  assert.equal((await send(port)).body, context);
+});
+
+test("an answer with no outcome, and a stream with no summary", async (t) => {
+  const client = await standIn(t, {
     validate: (_, answer) => answer(null, { notes: [] }),
     validateStream: (call) => call.write({ head: { status: 200 } }, () => call.end()),
   });
-  const port = await new Promise((resolve) => server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (_, bound) => resolve(bound)));
-  t.after(() => server.forceShutdown());
-  const client = clientOf(t, `127.0.0.1:${port}`);
   assertUnavailable(await client.validate(request));
   await assert.rejects(text((await client.guard({ exchange, body: [] })).body), /no summary/);
 });

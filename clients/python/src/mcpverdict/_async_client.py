@@ -11,24 +11,34 @@ import grpc
 from ._channel import DEFAULT_ADDRESS, DEFAULT_TIMEOUT, OPTIONS, TLS
 from ._headers import HeaderPairs, Lines, lines
 from ._results import Claims, Refusal, Verdict, outcome, request, unavailable
-from ._stream import ClientChunk, GuardError, GuardState, opening, pieces
+from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, pieces, relay_event, relay_opening
 from ._stub import ValidationServiceStub
 from .v1 import validation_pb2 as pb
 
 
-class AsyncGuarded(GuardState):
-    """A guarded response. Answer with `status` and `headers`, then write and flush each item."""
+class _AsyncStream(GuardState):
+    """One call of ValidateStream."""
 
     _call: Any
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        if self.cause is not None:
-            yield self._refusal_body
-            return
+    @asynccontextmanager
+    async def _open(
+        self, stub: ValidationServiceStub, first: pb.ValidateStreamRequest, chunks: AsyncIterable[Chunk]
+    ) -> AsyncIterator[None]:
+        self._call = stub.ValidateStream()
+        # Given an iterator, gRPC would go on waiting for its next chunk after the call had failed.
+        writer = asyncio.create_task(self._write(first, chunks))
+        try:
+            yield
+        finally:
+            self._call.cancel()
+            writer.cancel()
+            await asyncio.wait([writer])
+
+    async def _messages(self) -> AsyncIterator[pb.ValidateStreamResponse]:
         try:
             while self.summary is None:
-                if data := self._take(await self._read()):
-                    yield data
+                yield self._record(await self._read())
             # Leaving before the status has come would count as a cancellation.
             await self._read()
         except grpc.RpcError as error:
@@ -44,9 +54,7 @@ class AsyncGuarded(GuardState):
         except (grpc.RpcError, GuardError, asyncio.TimeoutError) as error:
             self._refuse(error)
 
-    async def _pieces(
-        self, chunks: AsyncIterable[bytes | ClientChunk]
-    ) -> AsyncGenerator[pb.ValidateStreamRequest, None]:
+    async def _pieces(self, chunks: AsyncIterable[Chunk]) -> AsyncGenerator[pb.ValidateStreamRequest, None]:
         try:
             async for chunk in chunks:
                 for piece in pieces(chunk):
@@ -54,7 +62,7 @@ class AsyncGuarded(GuardState):
         except Exception as error:
             self.server_error = error
 
-    async def _write(self, first: pb.ValidateStreamRequest, chunks: AsyncIterable[bytes | ClientChunk]) -> None:
+    async def _write(self, first: pb.ValidateStreamRequest, chunks: AsyncIterable[Chunk]) -> None:
         # When a write fails, the reader gets the reason.
         with suppress(grpc.RpcError, asyncio.InvalidStateError):
             await self._call.write(first)
@@ -62,6 +70,27 @@ class AsyncGuarded(GuardState):
                 async for message in messages:
                     await self._call.write(message)
             await self._call.done_writing()
+
+
+class AsyncGuarded(_AsyncStream):
+    """A guarded response. Answer with `status` and `headers`, then write and flush each item."""
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        if self.cause is not None:
+            yield self._refusal_body
+            return
+        async for message in self._messages():
+            if message.release:
+                yield message.release
+
+
+class AsyncRelayed(_AsyncStream):
+    """A relayed stdio session. Its items are bytes for the client, a `Forward` for the server, or `ForwardEnd`."""
+
+    async def __aiter__(self) -> AsyncIterator[RelayEvent]:
+        async for message in self._messages():
+            if event := relay_event(message):
+                yield event
 
 
 class AsyncClient:
@@ -111,16 +140,23 @@ class AsyncClient:
         """Guards one response, reading `chunks` in another task. Leaving the block cancels the stream."""
         guarded, headers = AsyncGuarded(), lines(headers)
         first = opening(self._profile, exchange, status, headers, settle)
-        guarded._call = self._stub.ValidateStream()
-        # Given an iterator, gRPC would go on waiting for its next chunk after the call had failed.
-        writer = asyncio.create_task(guarded._write(first, chunks))
-        try:
+        async with guarded._open(self._stub, first, chunks):
             await guarded._read_head(headers, self._timeout)
             yield guarded
-        finally:
-            guarded._call.cancel()
-            writer.cancel()
-            await asyncio.wait([writer])
+
+    @asynccontextmanager
+    async def relay(
+        self, chunks: AsyncIterable[Chunk], *, claims: Claims | None = None, settle: float | None = None
+    ) -> AsyncIterator[AsyncRelayed]:
+        """Judges both directions of a stdio session. Raises `GuardError` if the service cannot be reached.
+
+        Never wait for the server while iterating: it may be waiting for its own output to be read.
+        """
+        relayed = AsyncRelayed()
+        async with relayed._open(self._stub, relay_opening(self._profile, claims, settle), chunks):
+            await relayed._read_head([], self._timeout)
+            relayed._require_head()
+            yield relayed
 
     async def close(self) -> None:
         await self._channel.close(None)

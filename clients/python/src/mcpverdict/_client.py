@@ -10,32 +10,36 @@ import grpc
 from ._channel import DEFAULT_ADDRESS, DEFAULT_TIMEOUT, OPTIONS, TLS
 from ._headers import HeaderPairs, Lines, lines
 from ._results import Claims, Refusal, Verdict, outcome, request, unavailable
-from ._stream import ClientChunk, GuardError, GuardState, opening, pieces
+from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, pieces, relay_event, relay_opening
 from ._stub import ValidationServiceStub
 from .v1 import validation_pb2 as pb
 
 
-class Guarded(GuardState):
-    """A guarded response. Answer with `status` and `headers`, then write and flush each item."""
+class _Stream(GuardState):
+    """One call of ValidateStream."""
 
     _call: Any
 
-    def __iter__(self) -> Iterator[bytes]:
-        if self.cause is not None:
-            yield self._refusal_body
-            return
+    @contextmanager
+    def _open(
+        self, stub: ValidationServiceStub, first: pb.ValidateStreamRequest, chunks: Iterable[Chunk]
+    ) -> Iterator[None]:
+        self._call = stub.ValidateStream(self._requests(first, chunks))
+        try:
+            yield
+        finally:
+            self._call.cancel()
+
+    def _messages(self) -> Iterator[pb.ValidateStreamResponse]:
         try:
             while self.summary is None:
-                if data := self._take(next(self._call, None)):
-                    yield data
+                yield self._record(next(self._call, None))
             # Leaving before the status has come would count as a cancellation.
             next(self._call, None)
         except grpc.RpcError as error:
             raise GuardError("The service failed in mid-stream.") from error
 
-    def _requests(
-        self, first: pb.ValidateStreamRequest, chunks: Iterable[bytes | ClientChunk]
-    ) -> Iterator[pb.ValidateStreamRequest]:
+    def _requests(self, first: pb.ValidateStreamRequest, chunks: Iterable[Chunk]) -> Iterator[pb.ValidateStreamRequest]:
         yield first
         try:
             for chunk in chunks:
@@ -53,6 +57,27 @@ class Guarded(GuardState):
             self._refuse(error)
         finally:
             timer.cancel()
+
+
+class Guarded(_Stream):
+    """A guarded response. Answer with `status` and `headers`, then write and flush each item."""
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self.cause is not None:
+            yield self._refusal_body
+            return
+        for message in self._messages():
+            if message.release:
+                yield message.release
+
+
+class Relayed(_Stream):
+    """A relayed stdio session. Its items are bytes for the client, a `Forward` for the server, or `ForwardEnd`."""
+
+    def __iter__(self) -> Iterator[RelayEvent]:
+        for message in self._messages():
+            if event := relay_event(message):
+                yield event
 
 
 class Client:
@@ -96,12 +121,23 @@ class Client:
         """Guards one response, reading `chunks` on another thread. Leaving the block cancels the stream."""
         guarded, headers = Guarded(), lines(headers)
         first = opening(self._profile, exchange, status, headers, settle)
-        guarded._call = self._stub.ValidateStream(guarded._requests(first, chunks))
-        try:
+        with guarded._open(self._stub, first, chunks):
             guarded._read_head(headers, self._timeout)
             yield guarded
-        finally:
-            guarded._call.cancel()
+
+    @contextmanager
+    def relay(
+        self, chunks: Iterable[Chunk], *, claims: Claims | None = None, settle: float | None = None
+    ) -> Iterator[Relayed]:
+        """Judges both directions of a stdio session. Raises `GuardError` if the service cannot be reached.
+
+        Never wait for the server while iterating: it may be waiting for its own output to be read.
+        """
+        relayed = Relayed()
+        with relayed._open(self._stub, relay_opening(self._profile, claims, settle), chunks):
+            relayed._read_head([], self._timeout)
+            relayed._require_head()
+            yield relayed
 
     def close(self) -> None:
         self._channel.close()

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection
 
 from ._asgi import App, Receive, Scope, Send
 from ._async_client import AsyncClient
-from ._relay import Relay
+from ._delivery import Delivery
 from ._results import Claims, Refusal, Verdict, too_large, unavailable
 
 _log = logging.getLogger("mcpverdict")
@@ -72,7 +72,7 @@ class Middleware:
         if isinstance(result, Refusal):
             await _refuse(result, send)
         else:
-            await Relay(self._client, result, body, send).run(self._app, _inner_scope(scope, result), receive)
+            await Delivery(self._client, result, body, send).run(self._app, _inner_scope(scope, result), receive)
 
     async def _read_body(self, scope: Scope, receive: Receive) -> bytes | Refusal | None:
         """Returns None if the client has left."""
@@ -106,7 +106,7 @@ def _inner_scope(scope: Scope, verdict: Verdict) -> Scope:
         "headers": [line for line in verdict.edits.apply(scope["headers"]) if line[0].lower() not in _HOP_BY_HOP],
         # Response extensions, such as sending a file by its path, would go round the guard.
         "extensions": {name: value for name, value in extensions.items() if not name.startswith("http.response.")},
-        # Under 2.4, frameworks expect send to raise when the client leaves. The relay tells them through receive.
+        # Under 2.4, frameworks expect send to raise when the client leaves. Delivery tells them through receive.
         "asgi": {**scope.get("asgi", {}), "spec_version": "2.3"},
     }
 

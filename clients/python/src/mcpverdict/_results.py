@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ._headers import Edits, HeaderPairs, Lines, from_proto, to_proto
@@ -19,7 +19,8 @@ class Verdict:
     protocol_version: str
     messages: Sequence[pb.Message]
     edits: Edits
-    exchange: pb.Exchange
+    # Its context can hold the caller's claims, which a logged verdict must not show.
+    exchange: pb.Exchange = field(repr=False)
     shadowed: Finding | None
     notes: Sequence[Finding]
 

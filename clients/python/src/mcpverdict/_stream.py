@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ._headers import Edits, Lines, to_proto
-from ._results import unavailable
+from ._results import Claims, unavailable
 from .v1 import validation_pb2 as pb
 from .v1.finding_pb2 import Finding
 
@@ -20,9 +20,33 @@ class GuardError(Exception):
 
 @dataclass(frozen=True)
 class ClientChunk:
-    """On stdio, bytes from the client. Yield them to the guard before the server gets them."""
+    """On stdio, bytes from the client. Under `guard`, yield them before the server gets them."""
 
     data: bytes
+
+
+@dataclass(frozen=True)
+class ClientEnd:
+    """Tells a relay that the client's input has ended. The server's chunks may go on."""
+
+
+@dataclass(frozen=True)
+class Forward:
+    """Bytes from a relay for the server, which must get no others."""
+
+    data: bytes
+
+
+@dataclass(frozen=True)
+class ForwardEnd:
+    """No `Forward` follows. Close the server's input once it has the earlier ones."""
+
+
+Chunk = bytes | ClientChunk | ClientEnd
+"""What a stream is sent. Plain bytes are the server's."""
+
+RelayEvent = bytes | Forward | ForwardEnd
+"""What a relay gives. Plain bytes are for the client."""
 
 
 def opening(
@@ -35,7 +59,29 @@ def opening(
     return pb.ValidateStreamRequest(open=message)
 
 
-def pieces(chunk: bytes | ClientChunk) -> Iterator[pb.ValidateStreamRequest]:
+def relay_opening(profile: str, claims: Claims | None, settle: float | None) -> pb.ValidateStreamRequest:
+    first = opening(profile, pb.Exchange(kind=pb.EXCHANGE_KIND_STDIO), 0, [], settle)
+    first.open.relay = True
+    if claims is not None:
+        first.open.claims.update(claims)
+    return first
+
+
+def relay_event(message: pb.ValidateStreamResponse) -> RelayEvent | None:
+    match message.WhichOneof("event"):
+        case "release":
+            return message.release
+        case "forward":
+            return Forward(message.forward)
+        case "forward_end":
+            return ForwardEnd()
+    return None
+
+
+def pieces(chunk: Chunk) -> Iterator[pb.ValidateStreamRequest]:
+    if isinstance(chunk, ClientEnd):
+        yield pb.ValidateStreamRequest(client_end=pb.ClientEnd())
+        return
     data = chunk.data if isinstance(chunk, ClientChunk) else chunk
     for start in range(0, len(data), _MAX_CHUNK):
         piece = bytes(data[start : start + _MAX_CHUNK])
@@ -46,16 +92,20 @@ def pieces(chunk: bytes | ClientChunk) -> Iterator[pb.ValidateStreamRequest]:
 
 
 class GuardState:
-    """What is known of one guarded response."""
+    """What is known of one guarded response, or of one relay."""
 
     status: int
     """The status to answer with."""
     headers: Lines
     """The headers to answer with, already edited."""
+    edits: Edits
+    """What the service changed in the server's headers."""
 
     def __init__(self) -> None:
         self.violations: deque[Finding] = deque(maxlen=_KEPT_FINDINGS)
         self.notes: deque[Finding] = deque(maxlen=_KEPT_FINDINGS)
+        self.refusals: deque[Finding] = deque(maxlen=_KEPT_FINDINGS)
+        """Why a relay did not forward lines of the client's. The released bytes already answer them."""
         self.summary: pb.Summary | None = None
         self.cause: Exception | None = None
         """Why the guard could not start. The response is then the 503."""
@@ -67,14 +117,21 @@ class GuardState:
         if message is None or not message.HasField("head"):
             raise GuardError("The stream did not begin with a head.")
         self.status = message.head.status
-        self.headers = Edits.from_proto(message.head.edits).apply(headers)
+        self.edits = Edits.from_proto(message.head.edits)
+        self.headers = self.edits.apply(headers)
 
     def _refuse(self, cause: Exception) -> None:
         reply = unavailable(cause).reply
+        self.edits = Edits([], [])
         self.cause, self.status, self.headers, self._refusal_body = cause, reply.status, reply.headers, reply.body
 
-    def _take(self, message: pb.ValidateStreamResponse | None) -> bytes:
-        """Records a message, or the stream's end, and returns the bytes that it releases."""
+    def _require_head(self) -> None:
+        """A relay has no HTTP response to put a 503 in, so its failure to start is raised."""
+        if self.cause is not None:
+            raise GuardError("The relay could not start.") from self.cause
+
+    def _record(self, message: pb.ValidateStreamResponse | None) -> pb.ValidateStreamResponse:
+        """Keeps a message's finding or summary, and returns the message. None is the stream's end."""
         if message is None:
             raise GuardError("The stream ended without a summary.")
         match message.WhichOneof("event"):
@@ -82,6 +139,8 @@ class GuardState:
                 self.violations.append(message.violation)
             case "note":
                 self.notes.append(message.note)
+            case "refusal":
+                self.refusals.append(message.refusal)
             case "summary":
                 self.summary = message.summary
-        return message.release
+        return message

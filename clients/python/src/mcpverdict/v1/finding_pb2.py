@@ -13,7 +13,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmcpverdict/v1/finding.proto\x12\rmcpverdict.v1\"\xec\x01\n\x07\x46inding\x12-\n\x06reason\x18\x01 \x01(\x0e\x32\x15.mcpverdict.v1.ReasonR\x06reason\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12\x16\n\x06header\x18\x03 \x01(\tR\x06header\x12#\n\rheader_values\x18\x04 \x03(\x0cR\x0cheaderValues\x12\x18\n\x07pointer\x18\x05 \x01(\tR\x07pointer\x12\"\n\nbody_value\x18\x06 \x01(\tH\x00R\tbodyValue\x88\x01\x01\x12\x0e\n\x02id\x18\x07 \x01(\tR\x02idB\r\n\x0b_body_value*\x96\x05\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x1b\n\x17REASON_DUPLICATE_HEADER\x10\x01\x12\x19\n\x15REASON_MISSING_HEADER\x10\x02\x12\x1a\n\x16REASON_HEADER_MISMATCH\x10\x03\x12\x1c\n\x18REASON_UNEXPECTED_HEADER\x10\x04\x12\x19\n\x15REASON_INVALID_HEADER\x10\x05\x12\x1c\n\x18REASON_UNVERIFIED_HEADER\x10\x06\x12 \n\x1cREASON_UNMIRRORABLE_ARGUMENT\x10\x07\x12\x19\n\x15REASON_MALFORMED_JSON\x10\x08\x12\x1b\n\x17REASON_AMBIGUOUS_MEMBER\x10\t\x12\x1a\n\x16REASON_INVALID_MESSAGE\x10\n\x12\x19\n\x15REASON_INVALID_PARAMS\x10\x0b\x12\x1c\n\x18REASON_BATCH_NOT_ALLOWED\x10\x0c\x12\x1e\n\x1aREASON_UNSUPPORTED_VERSION\x10\r\x12\x1d\n\x19REASON_METHOD_NOT_ALLOWED\x10\x0e\x12!\n\x1dREASON_UNSUPPORTED_MEDIA_TYPE\x10\x0f\x12\x19\n\x15REASON_LIMIT_EXCEEDED\x10\x10\x12\x18\n\x14REASON_POLICY_DENIED\x10\x11\x12\x16\n\x12REASON_UNAVAILABLE\x10\x12\x12\x18\n\x14REASON_NONCONFORMING\x10\x13\x12\x1d\n\x19REASON_DUPLICATE_RESPONSE\x10\x14\x12\x1b\n\x17REASON_MISSING_RESPONSE\x10\x15\x12\x15\n\x11REASON_UNKNOWN_ID\x10\x16\x42GZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmcpverdict/v1/finding.proto\x12\rmcpverdict.v1\"\x80\x02\n\x07\x46inding\x12-\n\x06reason\x18\x01 \x01(\x0e\x32\x15.mcpverdict.v1.ReasonR\x06reason\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12\x16\n\x06header\x18\x03 \x01(\tR\x06header\x12#\n\rheader_values\x18\x04 \x03(\x0cR\x0cheaderValues\x12\x18\n\x07pointer\x18\x05 \x01(\tR\x07pointer\x12\"\n\nbody_value\x18\x06 \x01(\tH\x00R\tbodyValue\x88\x01\x01\x12\x0e\n\x02id\x18\x07 \x01(\tR\x02id\x12\x12\n\x04rule\x18\x08 \x01(\tR\x04ruleB\r\n\x0b_body_value*\x96\x05\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x1b\n\x17REASON_DUPLICATE_HEADER\x10\x01\x12\x19\n\x15REASON_MISSING_HEADER\x10\x02\x12\x1a\n\x16REASON_HEADER_MISMATCH\x10\x03\x12\x1c\n\x18REASON_UNEXPECTED_HEADER\x10\x04\x12\x19\n\x15REASON_INVALID_HEADER\x10\x05\x12\x1c\n\x18REASON_UNVERIFIED_HEADER\x10\x06\x12 \n\x1cREASON_UNMIRRORABLE_ARGUMENT\x10\x07\x12\x19\n\x15REASON_MALFORMED_JSON\x10\x08\x12\x1b\n\x17REASON_AMBIGUOUS_MEMBER\x10\t\x12\x1a\n\x16REASON_INVALID_MESSAGE\x10\n\x12\x19\n\x15REASON_INVALID_PARAMS\x10\x0b\x12\x1c\n\x18REASON_BATCH_NOT_ALLOWED\x10\x0c\x12\x1e\n\x1aREASON_UNSUPPORTED_VERSION\x10\r\x12\x1d\n\x19REASON_METHOD_NOT_ALLOWED\x10\x0e\x12!\n\x1dREASON_UNSUPPORTED_MEDIA_TYPE\x10\x0f\x12\x19\n\x15REASON_LIMIT_EXCEEDED\x10\x10\x12\x18\n\x14REASON_POLICY_DENIED\x10\x11\x12\x16\n\x12REASON_UNAVAILABLE\x10\x12\x12\x18\n\x14REASON_NONCONFORMING\x10\x13\x12\x1d\n\x19REASON_DUPLICATE_RESPONSE\x10\x14\x12\x1b\n\x17REASON_MISSING_RESPONSE\x10\x15\x12\x15\n\x11REASON_UNKNOWN_ID\x10\x16\x42GZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mcpverdict.v1.finding_pb2', globals())
@@ -21,8 +21,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   DESCRIPTOR._serialized_options = b'ZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1'
-  _REASON._serialized_start=286
-  _REASON._serialized_end=948
+  _REASON._serialized_start=306
+  _REASON._serialized_end=968
   _FINDING._serialized_start=47
-  _FINDING._serialized_end=283
+  _FINDING._serialized_end=303
 # @@protoc_insertion_point(module_scope)

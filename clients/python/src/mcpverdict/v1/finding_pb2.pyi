@@ -30,7 +30,7 @@ REASON_UNSUPPORTED_VERSION: Reason
 REASON_UNVERIFIED_HEADER: Reason
 
 class Finding(_message.Message):
-    __slots__ = ["body_value", "header", "header_values", "id", "message", "pointer", "reason"]
+    __slots__ = ["body_value", "header", "header_values", "id", "message", "pointer", "reason", "rule"]
     BODY_VALUE_FIELD_NUMBER: _ClassVar[int]
     HEADER_FIELD_NUMBER: _ClassVar[int]
     HEADER_VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,7 @@ class Finding(_message.Message):
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     POINTER_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
     body_value: str
     header: str
     header_values: _containers.RepeatedScalarFieldContainer[bytes]
@@ -45,7 +46,8 @@ class Finding(_message.Message):
     message: str
     pointer: str
     reason: Reason
-    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., header: _Optional[str] = ..., header_values: _Optional[_Iterable[bytes]] = ..., pointer: _Optional[str] = ..., body_value: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    rule: str
+    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., header: _Optional[str] = ..., header_values: _Optional[_Iterable[bytes]] = ..., pointer: _Optional[str] = ..., body_value: _Optional[str] = ..., id: _Optional[str] = ..., rule: _Optional[str] = ...) -> None: ...
 
 class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -20,17 +20,23 @@ MESSAGE_KIND_REQUEST: MessageKind
 MESSAGE_KIND_RESPONSE: MessageKind
 MESSAGE_KIND_UNSPECIFIED: MessageKind
 
+class ClientEnd(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
 class Exchange(_message.Message):
-    __slots__ = ["kind", "pending", "profile", "protocol_version"]
+    __slots__ = ["context", "kind", "pending", "profile", "protocol_version"]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     PENDING_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    context: bytes
     kind: ExchangeKind
     pending: _containers.RepeatedCompositeFieldContainer[PendingRequest]
     profile: str
     protocol_version: str
-    def __init__(self, kind: _Optional[_Union[ExchangeKind, str]] = ..., protocol_version: _Optional[str] = ..., pending: _Optional[_Iterable[_Union[PendingRequest, _Mapping]]] = ..., profile: _Optional[str] = ...) -> None: ...
+    def __init__(self, kind: _Optional[_Union[ExchangeKind, str]] = ..., protocol_version: _Optional[str] = ..., pending: _Optional[_Iterable[_Union[PendingRequest, _Mapping]]] = ..., profile: _Optional[str] = ..., context: _Optional[bytes] = ...) -> None: ...
 
 class Head(_message.Message):
     __slots__ = ["edits", "status"]
@@ -96,16 +102,20 @@ class Mismatch(_message.Message):
     def __init__(self, finding: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., reply: _Optional[_Union[HttpReply, _Mapping]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ["exchange", "headers", "settle", "status"]
+    __slots__ = ["claims", "exchange", "headers", "relay", "settle", "status"]
+    CLAIMS_FIELD_NUMBER: _ClassVar[int]
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
     HEADERS_FIELD_NUMBER: _ClassVar[int]
+    RELAY_FIELD_NUMBER: _ClassVar[int]
     SETTLE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
+    claims: _struct_pb2.Struct
     exchange: Exchange
     headers: _containers.RepeatedCompositeFieldContainer[Header]
+    relay: bool
     settle: _duration_pb2.Duration
     status: int
-    def __init__(self, exchange: _Optional[_Union[Exchange, _Mapping]] = ..., status: _Optional[int] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., settle: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    def __init__(self, exchange: _Optional[_Union[Exchange, _Mapping]] = ..., status: _Optional[int] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., settle: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., relay: bool = ..., claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
 
 class PendingRequest(_message.Message):
     __slots__ = ["id", "method"]
@@ -116,14 +126,16 @@ class PendingRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., method: _Optional[str] = ...) -> None: ...
 
 class Summary(_message.Message):
-    __slots__ = ["delivered", "failed", "valid"]
+    __slots__ = ["delivered", "edited", "failed", "valid"]
     DELIVERED_FIELD_NUMBER: _ClassVar[int]
+    EDITED_FIELD_NUMBER: _ClassVar[int]
     FAILED_FIELD_NUMBER: _ClassVar[int]
     VALID_FIELD_NUMBER: _ClassVar[int]
     delivered: int
+    edited: int
     failed: int
     valid: bool
-    def __init__(self, valid: bool = ..., delivered: _Optional[int] = ..., failed: _Optional[int] = ...) -> None: ...
+    def __init__(self, valid: bool = ..., delivered: _Optional[int] = ..., failed: _Optional[int] = ..., edited: _Optional[int] = ...) -> None: ...
 
 class ValidateRequest(_message.Message):
     __slots__ = ["body", "claims", "headers", "http_method", "path", "profile"]
@@ -152,28 +164,36 @@ class ValidateResponse(_message.Message):
     def __init__(self, verdict: _Optional[_Union[Verdict, _Mapping]] = ..., mismatch: _Optional[_Union[Mismatch, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[_finding_pb2.Finding, _Mapping]]] = ...) -> None: ...
 
 class ValidateStreamRequest(_message.Message):
-    __slots__ = ["chunk", "client_chunk", "open"]
+    __slots__ = ["chunk", "client_chunk", "client_end", "open"]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     CLIENT_CHUNK_FIELD_NUMBER: _ClassVar[int]
+    CLIENT_END_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
     chunk: bytes
     client_chunk: bytes
+    client_end: ClientEnd
     open: Open
-    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., chunk: _Optional[bytes] = ..., client_chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., chunk: _Optional[bytes] = ..., client_chunk: _Optional[bytes] = ..., client_end: _Optional[_Union[ClientEnd, _Mapping]] = ...) -> None: ...
 
 class ValidateStreamResponse(_message.Message):
-    __slots__ = ["head", "note", "release", "summary", "violation"]
+    __slots__ = ["forward", "forward_end", "head", "note", "refusal", "release", "summary", "violation"]
+    FORWARD_END_FIELD_NUMBER: _ClassVar[int]
+    FORWARD_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    REFUSAL_FIELD_NUMBER: _ClassVar[int]
     RELEASE_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     VIOLATION_FIELD_NUMBER: _ClassVar[int]
+    forward: bytes
+    forward_end: ClientEnd
     head: Head
     note: _finding_pb2.Finding
+    refusal: _finding_pb2.Finding
     release: bytes
     summary: Summary
     violation: _finding_pb2.Finding
-    def __init__(self, head: _Optional[_Union[Head, _Mapping]] = ..., release: _Optional[bytes] = ..., violation: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., note: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
+    def __init__(self, head: _Optional[_Union[Head, _Mapping]] = ..., release: _Optional[bytes] = ..., violation: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., note: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., forward: _Optional[bytes] = ..., refusal: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., forward_end: _Optional[_Union[ClientEnd, _Mapping]] = ...) -> None: ...
 
 class Verdict(_message.Message):
     __slots__ = ["edits", "exchange", "messages", "protocol_version", "shadowed"]

@@ -236,6 +236,8 @@ export interface Finding {
     | undefined;
   /** The JSON-RPC id concerned, as in Message.id. */
   id: string;
+  /** The name of the policy rule concerned. Empty when there is none. */
+  rule: string;
 }
 
 function createBaseFinding(): Finding {
@@ -247,6 +249,7 @@ function createBaseFinding(): Finding {
     pointer: "",
     bodyValue: undefined,
     id: "",
+    rule: "",
   };
 }
 
@@ -272,6 +275,9 @@ export const Finding: MessageFns<Finding> = {
     }
     if (message.id !== "") {
       writer.uint32(58).string(message.id);
+    }
+    if (message.rule !== "") {
+      writer.uint32(66).string(message.rule);
     }
     return writer;
   },
@@ -343,6 +349,14 @@ export const Finding: MessageFns<Finding> = {
             }
 
             message.id = reader.string();
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.rule = reader.string();
             continue;
           }
         }

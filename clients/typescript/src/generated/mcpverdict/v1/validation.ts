@@ -279,6 +279,12 @@ export interface Exchange {
   pending: PendingRequest[];
   /** Empty selects the profile "default". */
   profile: string;
+  /**
+   * What else the response side needs of the request. It is opaque: pass it on
+   * unchanged, and keep it from logs and clients, since it can hold the caller's
+   * claims. An exchange without it is judged with the caller unknown.
+   */
+  context: Buffer;
 }
 
 /** A request that has not been answered. */
@@ -303,7 +309,15 @@ export interface ValidateStreamRequest {
     | Buffer
     | undefined;
   /** Stdio only: bytes that the client sent, cut anywhere. */
-  clientChunk?: Buffer | undefined;
+  clientChunk?:
+    | Buffer
+    | undefined;
+  /** With open.relay: the client's input has ended. The server's chunks may go on. */
+  clientEnd?: ClientEnd | undefined;
+}
+
+/** The end of what a stdio client sends. */
+export interface ClientEnd {
 }
 
 /** The start of the server's response. */
@@ -320,7 +334,20 @@ export interface Open {
    * How long a response is held in case a second one follows. Unset takes the
    * profile's settle window.
    */
-  settle: Duration | undefined;
+  settle:
+    | Duration
+    | undefined;
+  /**
+   * Stdio only: the gateway gives the server the bytes of the forward events, and
+   * no others. The service can then judge the client's lines, and answer a
+   * refused call itself.
+   */
+  relay: boolean;
+  /**
+   * With relay: what the gateway has verified about the client. The profile's
+   * rules see it as `claims`.
+   */
+  claims: { [key: string]: any } | undefined;
 }
 
 /** Head comes first and summary last. */
@@ -345,7 +372,25 @@ export interface ValidateStreamResponse {
     | Finding
     | undefined;
   /** The totals, once the stream has ended. */
-  summary?: Summary | undefined;
+  summary?:
+    | Summary
+    | undefined;
+  /** With open.relay: bytes to write to the server, in order. */
+  forward?:
+    | Buffer
+    | undefined;
+  /**
+   * With open.relay: why a line of the client's was not forwarded. The released
+   * bytes already answer it. In shadow mode it comes as a note instead.
+   */
+  refusal?:
+    | Finding
+    | undefined;
+  /**
+   * With open.relay: client_end has been dealt with, and no forward follows.
+   * Close the server's input.
+   */
+  forwardEnd?: ClientEnd | undefined;
 }
 
 /** How to begin the response to the client. */
@@ -364,6 +409,8 @@ export interface Summary {
   delivered: number;
   /** Requests that were answered with an error in the server's place. */
   failed: number;
+  /** Those of the delivered responses that the service changed. */
+  edited: number;
 }
 
 function createBaseHeader(): Header {
@@ -1015,7 +1062,7 @@ export const HttpReply: MessageFns<HttpReply> = {
 };
 
 function createBaseExchange(): Exchange {
-  return { kind: ExchangeKind.UNSPECIFIED, protocolVersion: "", pending: [], profile: "" };
+  return { kind: ExchangeKind.UNSPECIFIED, protocolVersion: "", pending: [], profile: "", context: Buffer.alloc(0) };
 }
 
 export const Exchange: MessageFns<Exchange> = {
@@ -1031,6 +1078,9 @@ export const Exchange: MessageFns<Exchange> = {
     }
     if (message.profile !== "") {
       writer.uint32(34).string(message.profile);
+    }
+    if (message.context.length !== 0) {
+      writer.uint32(42).bytes(message.context);
     }
     return writer;
   },
@@ -1078,6 +1128,14 @@ export const Exchange: MessageFns<Exchange> = {
             }
 
             message.profile = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.context = Buffer.from(reader.bytes());
             continue;
           }
         }
@@ -1151,7 +1209,7 @@ export const PendingRequest: MessageFns<PendingRequest> = {
 };
 
 function createBaseValidateStreamRequest(): ValidateStreamRequest {
-  return { open: undefined, chunk: undefined, clientChunk: undefined };
+  return { open: undefined, chunk: undefined, clientChunk: undefined, clientEnd: undefined };
 }
 
 export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
@@ -1164,6 +1222,9 @@ export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
     }
     if (message.clientChunk !== undefined) {
       writer.uint32(26).bytes(message.clientChunk);
+    }
+    if (message.clientEnd !== undefined) {
+      ClientEnd.encode(message.clientEnd, writer.uint32(34).fork()).join();
     }
     return writer;
   },
@@ -1205,6 +1266,49 @@ export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
             message.clientChunk = Buffer.from(reader.bytes());
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.clientEnd = ClientEnd.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseClientEnd(): ClientEnd {
+  return {};
+}
+
+export const ClientEnd: MessageFns<ClientEnd> = {
+  encode(_: ClientEnd, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ClientEnd {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseClientEnd();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1219,7 +1323,7 @@ export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
 };
 
 function createBaseOpen(): Open {
-  return { exchange: undefined, status: 0, headers: [], settle: undefined };
+  return { exchange: undefined, status: 0, headers: [], settle: undefined, relay: false, claims: undefined };
 }
 
 export const Open: MessageFns<Open> = {
@@ -1235,6 +1339,12 @@ export const Open: MessageFns<Open> = {
     }
     if (message.settle !== undefined) {
       Duration.encode(message.settle, writer.uint32(34).fork()).join();
+    }
+    if (message.relay !== false) {
+      writer.uint32(40).bool(message.relay);
+    }
+    if (message.claims !== undefined) {
+      Struct.encode(Struct.wrap(message.claims), writer.uint32(50).fork()).join();
     }
     return writer;
   },
@@ -1284,6 +1394,22 @@ export const Open: MessageFns<Open> = {
             message.settle = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.relay = reader.bool();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.claims = Struct.unwrap(Struct.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1298,7 +1424,16 @@ export const Open: MessageFns<Open> = {
 };
 
 function createBaseValidateStreamResponse(): ValidateStreamResponse {
-  return { head: undefined, release: undefined, violation: undefined, note: undefined, summary: undefined };
+  return {
+    head: undefined,
+    release: undefined,
+    violation: undefined,
+    note: undefined,
+    summary: undefined,
+    forward: undefined,
+    refusal: undefined,
+    forwardEnd: undefined,
+  };
 }
 
 export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
@@ -1317,6 +1452,15 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
     }
     if (message.summary !== undefined) {
       Summary.encode(message.summary, writer.uint32(42).fork()).join();
+    }
+    if (message.forward !== undefined) {
+      writer.uint32(50).bytes(message.forward);
+    }
+    if (message.refusal !== undefined) {
+      Finding.encode(message.refusal, writer.uint32(58).fork()).join();
+    }
+    if (message.forwardEnd !== undefined) {
+      ClientEnd.encode(message.forwardEnd, writer.uint32(66).fork()).join();
     }
     return writer;
   },
@@ -1372,6 +1516,30 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
             }
 
             message.summary = Summary.decode(reader, reader.uint32());
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.forward = Buffer.from(reader.bytes());
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.refusal = Finding.decode(reader, reader.uint32());
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.forwardEnd = ClientEnd.decode(reader, reader.uint32());
             continue;
           }
         }
@@ -1445,7 +1613,7 @@ export const Head: MessageFns<Head> = {
 };
 
 function createBaseSummary(): Summary {
-  return { valid: false, delivered: 0, failed: 0 };
+  return { valid: false, delivered: 0, failed: 0, edited: 0 };
 }
 
 export const Summary: MessageFns<Summary> = {
@@ -1458,6 +1626,9 @@ export const Summary: MessageFns<Summary> = {
     }
     if (message.failed !== 0) {
       writer.uint32(24).uint64(message.failed);
+    }
+    if (message.edited !== 0) {
+      writer.uint32(32).uint64(message.edited);
     }
     return writer;
   },
@@ -1497,6 +1668,14 @@ export const Summary: MessageFns<Summary> = {
             }
 
             message.failed = longToNumber(reader.uint64());
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.edited = longToNumber(reader.uint64());
             continue;
           }
         }

@@ -11,7 +11,7 @@ from ._results import Verdict
 _log = logging.getLogger("mcpverdict")
 
 
-class Relay:
+class Delivery:
     """Runs the handler for one request, with the guard between it and the client."""
 
     def __init__(self, client: AsyncClient, verdict: Verdict, body: bytes, send: Send) -> None:

@@ -1,0 +1,54 @@
+package goclient_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"testing"
+
+	"google.golang.org/grpc"
+
+	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+const exchangeContext = "\x00\xff private"
+
+// contextEcho is a stand-in service that releases the exchange's context, which is opaque in the real one.
+type contextEcho struct {
+	pb.UnimplementedValidationServiceServer
+}
+
+func (contextEcho) Validate(context.Context, *pb.ValidateRequest) (*pb.ValidateResponse, error) {
+	verdict := &pb.Verdict{Exchange: &pb.Exchange{Context: []byte(exchangeContext)}}
+	return &pb.ValidateResponse{Outcome: &pb.ValidateResponse_Verdict{Verdict: verdict}}, nil
+}
+
+func (contextEcho) ValidateStream(stream pb.ValidationService_ValidateStreamServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_Head{Head: &pb.Head{Status: http.StatusOK}}}),
+		stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_Release{Release: first.GetOpen().GetExchange().GetContext()}}),
+		stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_Summary{Summary: &pb.Summary{}}}),
+	)
+}
+
+func TestTheContextTravelsFromVerdictToStream(t *testing.T) {
+	t.Parallel()
+	listener := harness.Must(net.Listen("tcp", "127.0.0.1:0"))
+	server := grpc.NewServer()
+	pb.RegisterValidationServiceServer(server, contextEcho{})
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+
+	client := connect(t, listener.Addr().String(), mcpverdict.Options{})
+	got := harness.Send(t, guard(t, client, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), call())
+	if got.Body != exchangeContext {
+		t.Errorf("the stream was opened with the context %q", got.Body)
+	}
+}
