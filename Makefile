@@ -1,5 +1,6 @@
 BIN := .tools/bin
 GENERATED := clients/go/mcpverdictv1
+RELEASED_CONTRACT := proto/released.binpb
 FUZZTIME ?= 5m
 
 # Tools are pinned here and not in go.mod, so that importers inherit none of them.
@@ -13,7 +14,7 @@ GENERATORS := tool-buf tool-protoc-gen-go tool-protoc-gen-go-grpc
 # Each client in another language has its own generate-, test- and lint- target.
 LANGUAGES := python typescript
 
-.PHONY: build generate test test-go test-tools lint lint-go bench fuzz
+.PHONY: build generate released-contract test test-go test-tools lint lint-go bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mcpverdict ./cmd/mcpverdict
@@ -22,6 +23,11 @@ generate: $(GENERATORS) $(LANGUAGES:%=generate-%)
 	$(BIN)/buf format --write
 	rm -f $(GENERATED)/*.pb.go
 	$(BIN)/buf generate
+
+# Records the contract of the commit RELEASE, which lint then holds later changes to.
+released-contract: tool-buf
+	$(BIN)/buf build '$(shell git rev-parse --git-common-dir)#format=git,ref=$(or $(RELEASE),$(error Give RELEASE=<commit>))' \
+		--exclude-source-info --output $(RELEASED_CONTRACT)
 
 test: test-go $(LANGUAGES:%=test-%)
 
@@ -41,6 +47,7 @@ lint: lint-go lint-differential $(LANGUAGES:%=lint-%)
 
 lint-go: $(GENERATORS) tool-golangci-lint
 	$(BIN)/buf lint
+	$(BIN)/buf breaking --against $(RELEASED_CONTRACT)
 	$(BIN)/buf format --diff --exit-code
 	rm -rf .tools/generated && $(BIN)/buf generate --output .tools/generated
 	@diff -r $(GENERATED) .tools/generated/$(GENERATED) || { echo "Generated code is stale: run make generate." >&2; exit 1; }
