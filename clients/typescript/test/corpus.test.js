@@ -4,19 +4,10 @@ import { PassThrough } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 import { applyEdits } from "mcpverdict";
+import { bodyOf, framesOf, includesAll, includesNone, linesOf, reasons, stated } from "./cases.js";
 import { assertError, root, serve } from "./harness.js";
 
 const load = (name) => JSON.parse(readFileSync(`${root}/tests/cases/${name}.json`));
-const linesOf = (entry) => (entry.headers ?? []).map(([name, value]) => [name, Buffer.from(value)]);
-const reasons = (findings) => findings.map(({ reason }) => reason.replace("REASON_", ""));
-const stated = (got, want) => want === undefined || assert.deepEqual(got, want);
-const includesAll = (got, wanted = []) => wanted.forEach((want) => assert.ok(got.includes(want), `${want} is not in ${got}`));
-const includesNone = (got, unwanted = []) => unwanted.forEach((item) => assert.ok(!got.includes(item), `${item} is in ${got}`));
-
-function bodyOf({ body = "", body_base64, repeat }) {
-  if (body_base64) return Buffer.from(body_base64, "base64");
-  return Buffer.from(repeat ? body.replace("<repeat>", () => repeat.text.repeat(repeat.times)) : body);
-}
 
 function checkRefusal(result, want) {
   assert.equal(result.ok, false);
@@ -57,16 +48,6 @@ test("request cases", async (t) => {
     });
   }
 });
-
-function framesOf(output, kind, contentType) {
-  const text = output.toString().replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  if (kind === "STDIO") return text.split("\n").slice(0, -1);
-  if (!/^text\/event-stream/i.test(contentType)) return [text];
-  return text.split("\n\n").slice(0, -1).map((block) => {
-    const field = (name) => block.split("\n").filter((line) => line.startsWith(`${name}:`)).map((line) => line.replace(/^\w+: ?/, ""));
-    return (field("event").at(-1) || "message") === "message" ? field("data").join("\n") : "";
-  });
-}
 
 function checkAnswers(frames, want) {
   const messages = frames.filter((frame) => frame.trim()).flatMap((frame) => JSON.parse(frame.trim()));

@@ -1,0 +1,82 @@
+// Runs tests/cases/exchanges, whose format is in tests/cases/README.md.
+import assert from "node:assert/strict";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { test } from "node:test";
+import { applyEdits } from "mcpverdict";
+import { bodyOf, framesOf, includesAll, includesNone, linesOf, reasons, stated } from "./cases.js";
+import { clientOf, root, scratch, serve } from "./harness.js";
+
+const FOLDER = `${root}/tests/cases/exchanges`;
+const EDITS = ["set", "not_set", "remove"];
+const load = (file) => JSON.parse(readFileSync(`${FOLDER}/${file}`));
+
+function loadCases() {
+  return readdirSync(FOLDER).filter((file) => file.endsWith(".json")).flatMap((file) => {
+    const entries = load(file);
+    // The profiles and the catalogs are objects.
+    return Array.isArray(entries) ? entries.map((entry) => ({ ...entry, name: `${file}: ${entry.name}` })) : [];
+  });
+}
+
+function checkEdits(edits, want) {
+  const set = new Map(edits.set);
+  for (const [name, value] of Object.entries(want.set ?? {})) assert.equal(set.get(name), value);
+  includesNone([...set.keys()], want.not_set);
+  includesAll(edits.remove, want.remove);
+}
+
+function checkRefusal({ reply, cause }, want) {
+  assert.equal(cause, undefined);
+  stated(reply.status, want.status);
+  includesAll(JSON.stringify(JSON.parse(reply.body)), want.reply_has);
+}
+
+function listedNames(output, headers) {
+  const [, contentType] = headers.findLast(([name]) => /^content-type$/i.test(name));
+  const frames = framesOf(output, "HTTP", String(contentType)).filter((frame) => frame.trim());
+  const results = frames.flatMap((frame) => JSON.parse(frame)).flatMap(({ result }) => result ?? []);
+  assert.notEqual(results.length, 0, String(output));
+  return results.flatMap(Object.values).filter(Array.isArray).flat().map(({ name }) => name);
+}
+
+async function checkResponse(client, exchange, response, want) {
+  includesAll([...EDITS, "has", "lacks", "names", "status", "not_status", "violations", "unchanged"], Object.keys(want));
+  const [headers, body] = [linesOf(response), bodyOf(response)];
+  const guarded = await client.guard({ exchange, status: response.status, headers, body, settleMs: 3_600_000 });
+  assert.equal(guarded.ok, true, guarded.cause);
+  const output = await buffer(guarded.body);
+  stated(guarded.status, want.status);
+  assert.notEqual(guarded.status, want.not_status);
+  checkEdits(guarded.edits, want);
+  includesAll(output, want.has);
+  includesNone(output, want.lacks);
+  stated(output.equals(body), want.unchanged);
+  if (want.names) assert.deepEqual(listedNames(output, applyEdits(headers, guarded.edits)), want.names);
+  if (want.violations) assert.deepEqual(new Set(reasons(guarded.violations)), new Set(want.violations));
+}
+
+test("exchange cases", async (t) => {
+  const [cases, profiles, folder] = [loadCases(), load("profiles.json"), scratch(t)];
+  assert.notEqual(cases.length, 0);
+  for (const [index, entry] of cases.entries()) {
+    if (typeof entry.profile === "string") continue;
+    profiles[`case-${index}`] = entry.profile;
+    entry.profile = `case-${index}`;
+  }
+  cpSync(FOLDER, folder, { recursive: true });
+  writeFileSync(`${folder}/config.json`, JSON.stringify({ profiles }));
+  const { address } = await serve(t, "--config", `${folder}/config.json`);
+
+  for (const { name, profile, claims, request, expect: want, response, delivered } of cases) {
+    await t.test(name, async (subtest) => {
+      includesAll([...EDITS, "outcome", "status", "reply_has"], Object.keys(want));
+      const client = clientOf(subtest, address, { profile });
+      const result = await client.validate({ ...request, headers: linesOf(request), body: bodyOf(request), claims });
+      assert.equal(result.ok ? "pass" : "refuse", want.outcome, result.finding?.message);
+      if (!result.ok) return checkRefusal(result, want);
+      checkEdits(result.edits, want);
+      if (response) await checkResponse(client, result.exchange, response, delivered);
+    });
+  }
+});
