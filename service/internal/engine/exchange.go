@@ -100,12 +100,16 @@ func (x *Exchange) End(err error) {
 	if cause := x.interruption.Load(); cause != nil {
 		err = *cause
 	}
-	if x.stream != nil {
-		x.stream.stop(err)
-	} else {
-		x.recordFailure(err)
-	}
-	x.FinishRequest()
+	// A guard that has panicked once may do so again. That is logged, and the rest is still freed.
+	_ = x.Protect(func() error {
+		if x.stream != nil {
+			x.stream.stop(err)
+		} else {
+			x.recordFailure(err)
+		}
+		x.FinishRequest()
+		return nil
+	})
 	x.account.Close()
 	if x.hasSlot {
 		x.hasSlot = false
@@ -113,7 +117,7 @@ func (x *Exchange) End(err error) {
 	}
 }
 
-// recordFailure records a refusal that the door had no way to answer.
+// recordFailure records a refusal that the door has not put on record.
 func (x *Exchange) recordFailure(err error) {
 	if err == nil || x.refused {
 		return

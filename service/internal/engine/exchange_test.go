@@ -73,3 +73,36 @@ func TestTheEngineNeedsNoGRPCOrOpenTelemetry(t *testing.T) {
 		}
 	}
 }
+
+func TestAShadowedRequestHasASmallContext(t *testing.T) {
+	profile := engine.NewProfile(engine.DefaultProfile)
+	profile.Shadow = true
+	long := strings.Repeat("x", 1<<20)
+	for _, members := range []string{`"method":"` + long + `"`, `"method":"tools/call","params":{"name":"` + long + `"}`} {
+		exchange := engine.New(engine.Options{}, profile).Begin(t.Context(), engine.DoorValidate, nil)
+		exchange.UseProfile("")
+		decision := exchange.Judge(&request.Request{Body: []byte(`{"jsonrpc":"2.0","id":7,` + members + `}`)})
+		if size := len(decision.AppendContext(nil)); decision.Shadowed == nil || size > 1<<10 {
+			t.Errorf("got the finding %v and a context of %d bytes", decision.Shadowed, size)
+		}
+		exchange.End(nil)
+	}
+}
+
+// brokenObserver panics on every request.
+type brokenObserver struct{ witness }
+
+func (*brokenObserver) Request(*engine.Origin, *engine.RequestRecord) { panic("broken") }
+
+func TestAPanicInEndIsLoggedAndLeaksNothing(t *testing.T) {
+	seen := &brokenObserver{}
+	judge := engine.New(engine.Options{Observer: seen})
+	exchange := judge.Begin(t.Context(), engine.DoorExtProc, nil)
+	if err := errors.Join(exchange.OpenStream(), exchange.ReserveMessage(100)); err != nil {
+		t.Fatal(err)
+	}
+	exchange.End(engine.ErrPanicked)
+	if usage := judge.Usage(); usage.HeldBytes != 0 || usage.Streams != 0 || len(seen.panics) != 1 {
+		t.Errorf("after End there is %+v, and the panics %v", usage, seen.panics)
+	}
+}

@@ -56,6 +56,10 @@ type relay struct {
 	stream *Stream
 	// err is the first failure of the output.
 	err error
+	// judge and record are those of the last line, until it is on record. A line that the judge
+	// passes waits for Forward, since the guard may still refuse it.
+	judge  *message.Judge
+	record RequestRecord
 }
 
 var lineJudges = sync.Pool{New: func() any { return new(message.Judge) }}
@@ -70,19 +74,34 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	defer x.account.Free(scanCost)
 
 	settings := x.profile.requestSettings()
-	judge := lineJudges.Get().(*message.Judge)
-	result := judge.Decide(&settings.Settings, line, r.Claims)
+	r.judge = lineJudges.Get().(*message.Judge)
+	result := r.judge.Decide(&settings.Settings, line, r.Claims)
 	x.refreshStaleCatalog(result.Mismatch, result.Notes)
 	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID}
-	r.report(&RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun})
-	reply, passed = result.Reply, result.Mismatch == nil || r.stream.shadow
-	judge.Reset()
-	lineJudges.Put(judge)
-	return reply, passed, nil
+	r.record = RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun}
+	if result.Mismatch == nil {
+		return nil, true, nil
+	}
+	reply = result.Reply
+	r.reportLine()
+	return reply, r.stream.shadow, nil
+}
+
+// reportLine puts the last line that was judged on record, and frees its judge.
+func (r *relay) reportLine() {
+	r.report(&r.record)
+	r.judge.Reset()
+	lineJudges.Put(r.judge)
+	r.judge, r.record = nil, RequestRecord{}
 }
 
 func (r *relay) Refuse(id string, cause *finding.Finding) (reply []byte) {
-	r.report(&RequestRecord{Subject: Subject{ID: id}, Cause: cause, Begun: r.stream.exchange.engine.clock.Now()})
+	if r.judge != nil {
+		r.record.ID, r.record.Cause = id, cause
+		r.reportLine()
+	} else {
+		r.report(&RequestRecord{Subject: Subject{ID: id}, Cause: cause, Begun: r.stream.exchange.engine.clock.Now()})
+	}
 	return message.Reply(id, cause)
 }
 
@@ -103,6 +122,9 @@ func (r *relay) report(record *RequestRecord) {
 }
 
 func (r *relay) Forward(data []byte) error {
+	if r.judge != nil {
+		r.reportLine()
+	}
 	if !r.stream.shadow {
 		r.forward(data)
 	}

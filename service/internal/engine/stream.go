@@ -148,11 +148,14 @@ func (s *Stream) stop(err error) {
 	if errors.Is(s.err, errStopped) {
 		return
 	}
+	cause := causeOf(err)
+	if cause == nil && !errors.Is(s.err, errClosed) {
+		cause = causeOf(s.err) // The timer may have failed, and not yet have interrupted the door.
+	}
 	s.err = errStopped
 	if s.timer != nil {
 		s.timer.Stop()
 	}
-	cause := causeOf(err)
 	// A guard that was cut short by a panic is not asked anything.
 	lostNothing := cause == nil && (s.complete || s.guard.AtRest())
 	summary := s.guard.Stop()

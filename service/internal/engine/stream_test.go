@@ -163,3 +163,33 @@ func TestNothingIsReleasedAfterTheEnd(t *testing.T) {
 		time.Sleep(time.Second)
 	})
 }
+
+// leavingWitness ends its exchange between a panic and the interruption that follows it.
+type leavingWitness struct {
+	witness
+	exchange *engine.Exchange
+}
+
+func (w *leavingWitness) Panic(any, []byte) { w.exchange.End(engine.ErrCallerLeft) }
+
+func TestAPanicOnTheTimerIsRecordedIfTheCallerLeavesAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seen := &leavingWitness{}
+		seen.exchange = engine.New(engine.Options{Observer: seen}).Begin(t.Context(), engine.DoorValidateStream, nil)
+		if err := seen.exchange.Adopt(engine.Handover{Expectation: mcp.Expectation{Pending: []mcp.Pending{{ID: "7"}}}}); err != nil {
+			t.Fatal(err)
+		}
+		stream, err := seen.exchange.Guard(eventStream, releaser(func([]byte) error { panic("broken output") }))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := stream.Write([]byte(answer)); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		synctest.Wait()
+		if !slices.Equal(seen.responses, []engine.Outcome{engine.Aborted}) {
+			t.Errorf("got the outcomes %v", seen.responses)
+		}
+	})
+}

@@ -21,6 +21,8 @@ import (
 // readTimeout is how long a gateway may take to send one message.
 var readTimeout = 30 * time.Second
 
+var errStalled = status.Error(codes.DeadlineExceeded, "the message took too long to arrive")
+
 // inbox reads the messages of one call, each charged to the exchange until the next.
 type inbox struct {
 	transport transportStream
@@ -64,7 +66,7 @@ func (in *inbox) next() ([]byte, error) {
 	}
 	pieces, err := in.read(size)
 	if err != nil {
-		return nil, callerLeft(err)
+		return nil, err
 	}
 	in.current = pieces.MaterializeToBuffer(&joined)
 	pieces.Free()
@@ -79,13 +81,19 @@ func (in *inbox) next() ([]byte, error) {
 
 // read ends a call whose large message stalls, since its memory is reserved already.
 func (in *inbox) read(size int) (mem.BufferSlice, error) {
+	var timer *time.Timer
 	if size > engine.SmallMessage {
-		timer := time.AfterFunc(readTimeout, func() {
-			in.Interrupt(status.Error(codes.DeadlineExceeded, "the message took too long to arrive"))
-		})
-		defer timer.Stop()
+		timer = time.AfterFunc(readTimeout, func() { in.Interrupt(errStalled) })
 	}
-	return in.transport.Read(size)
+	pieces, err := in.transport.Read(size)
+	if timer != nil && !timer.Stop() {
+		pieces.Free()
+		return nil, errStalled
+	}
+	if err != nil {
+		return nil, callerLeft(err)
+	}
+	return pieces, nil
 }
 
 // free returns the current message to its pool. A second call does nothing.

@@ -92,7 +92,10 @@ func (u *Unary) serve(ctx context.Context, judge *engine.Engine) (proto.Message,
 		return err
 	})
 	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
-		reply, err = Encode(u.Refusal(exchange.TurnAway(refusal.Cause)))
+		err = exchange.Protect(func() (err error) {
+			reply, err = Encode(u.Refusal(exchange.TurnAway(refusal.Cause)))
+			return err
+		})
 	}
 	in.free()
 	exchange.End(err)

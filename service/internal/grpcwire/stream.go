@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
@@ -34,10 +36,13 @@ func (s *serverStream) Send(message proto.Message) error {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	err := s.call.SendMsg(message)
-	if err != nil && s.call.Context().Err() != nil {
+	// The context cannot tell whose fault it was, since gRPC cancels it after any failed send.
+	switch status.Code(err) {
+	case codes.Canceled, codes.DeadlineExceeded, codes.Unavailable:
 		return callerLeft(err)
+	default:
+		return err
 	}
-	return err
 }
 
 // Decode reads a whole message with the protobuf library. The result does not point into it.

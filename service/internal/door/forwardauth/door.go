@@ -27,7 +27,7 @@ func serve(judge *engine.Engine, w http.ResponseWriter, r *http.Request) {
 		return nil
 	})
 	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
-		reply = exchange.TurnAway(refusal.Cause).Reply
+		reply = refusal.Cause.Reply() // End records the refusal.
 	}
 	exchange.End(err)
 	if !in.whole {

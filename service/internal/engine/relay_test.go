@@ -1,0 +1,40 @@
+package engine_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// serverInput keeps what a relay forwards.
+type serverInput struct{ text string }
+
+func (s *serverInput) Forward(data []byte) error {
+	s.text += string(data)
+	return nil
+}
+
+func (*serverInput) Refusal(*finding.Finding) error { return nil }
+
+func TestALineThatTheGuardRefusesIsNotRecordedAsAPass(t *testing.T) {
+	const ping = `{"jsonrpc":"2.0","id":2,"method":"ping"}` + "\n"
+	seen, server := &witness{}, &serverInput{}
+	exchange := engine.New(engine.Options{Observer: seen}).Begin(t.Context(), engine.DoorValidateStream, nil)
+	defer exchange.End(nil)
+	if err := exchange.Adopt(engine.Handover{Expectation: mcp.Expectation{Kind: mcp.Stdio}}); err != nil {
+		t.Fatal(err)
+	}
+	stream, err := exchange.Guard(engine.ResponseStart{Relay: &engine.Relay{Output: server}}, releaser(discard))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := stream.WriteClient([]byte(ping + ping)); err != nil {
+		t.Fatal(err)
+	}
+	if server.text != ping || !slices.Equal(seen.requests, []engine.Outcome{engine.Passed, engine.Refused}) {
+		t.Errorf("the server got %q, and the outcomes are %v", server.text, seen.requests)
+	}
+}
