@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/segmentio/encoding/json"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
@@ -61,7 +61,7 @@ func decoding(b *testing.B, body []byte) func() float64 {
 		if err != nil {
 			b.Fatal(err)
 		}
-		var params mcp.CallToolParamsRaw
+		var params sdk.CallToolParamsRaw
 		decoder := json.NewDecoder(bytes.NewReader(message.(*jsonrpc.Request).Params))
 		if decoder.DontMatchCaseInsensitiveStructFields(); decoder.Decode(&params) != nil || params.Name != "lookup" {
 			b.Fatal("the params were not decoded")
