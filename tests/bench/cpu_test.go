@@ -37,11 +37,15 @@ func compareCPU(b *testing.B, what string, mine, theirs target, call func(*grpc.
 }
 
 func BenchmarkUnary(b *testing.B) {
-	mine, ruled, floor := ours(b), ours(b, tenRules...), peer(b, "floor")
+	mine, floor := ours(b), peer(b, "floor")
 	for _, size := range bodies {
 		compareCPU(b, "CPU of Validate over the floor, "+size.name, mine, floor, validateCall(size.body))
 		compareCPU(b, "CPU of ext_authz over the floor, "+size.name, mine, floor, checkCall(size.body))
 	}
+}
+
+func BenchmarkTenRules(b *testing.B) {
+	ruled, floor := ours(b, tenRules...), peer(b, "floor")
 	compareCPU(b, "CPU of Validate with ten rules over the floor", ruled, floor, validateCall(workload.Small()))
 	compareCPU(b, "CPU of ext_authz with ten rules over the floor", ruled, floor, checkCall(workload.Small()))
 }

@@ -87,7 +87,7 @@ func callUnary(t *testing.T, door engine.Door, body io.Reader) (code, refused st
 	request.Header.Set("Content-Type", "application/grpc")
 	transport := &http.Transport{Protocols: new(http.Protocols), ResponseHeaderTimeout: time.Minute}
 	transport.Protocols.SetUnencryptedHTTP2(true)
-	response, err := transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request) //nolint:bodyclose // it is closed below, on another goroutine
 	if err != nil {
 		t.Fatal(err)
 	}

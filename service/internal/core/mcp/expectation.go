@@ -1,3 +1,5 @@
+// Package mcp holds the values that the request and response sides share: limits, versions
+// and what a response owes.
 package mcp
 
 import (
