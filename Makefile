@@ -42,6 +42,7 @@ test-go: test-tools differential-tools
 
 test-tools: tool-everything-server
 	tests/install-tools.sh
+	tests/peers/install.sh
 
 lint: lint-go lint-differential $(LANGUAGES:%=lint-%)
 

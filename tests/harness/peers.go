@@ -1,0 +1,26 @@
+package harness
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+)
+
+// PeerPython returns a command that runs Python with args in one of the
+// environments of tests/peers: "python1", "python2" or "fastmcp".
+func PeerPython(t testing.TB, environment string, args ...string) *exec.Cmd {
+	t.Helper()
+	return exec.Command(Program(t, Path(".tools", "peers", environment, "bin", "python")), args...)
+}
+
+// PeerNode returns a command that runs script, a file under tests/peers, with
+// args. The script can import the packages of tests/peers/package.json.
+func PeerNode(t testing.TB, script string, args ...string) *exec.Cmd {
+	t.Helper()
+	if _, err := os.Stat(Path(".tools", "peers", "node", "node_modules")); err != nil {
+		t.Fatalf("%v: run `make test-tools`", err)
+	}
+	node := Program(t, Path(".tools", "node", "bin", "node"), "node")
+	return exec.Command(node, slices.Concat([]string{"--import", Path("tests", "peers", "resolve.mjs"), script}, args)...)
+}

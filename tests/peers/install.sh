@@ -1,0 +1,28 @@
+#!/bin/sh
+# Installs into .tools/ the real MCP clients and servers that the tests run.
+# A copy of each pin file records what is installed.
+set -eu
+cd "$(dirname "$0")/../.."
+PATH="$PWD/.tools/node/bin:$PATH"
+
+install_python() {
+	environment=".tools/peers/$1"
+	if cmp -s "tests/peers/$1.txt" "$environment/installed.txt"; then return; fi
+	echo "Installing the peer $1"
+	python3 -m venv --clear "$environment"
+	"$environment/bin/pip" install --quiet --no-deps --only-binary :all: --requirement "tests/peers/$1.txt"
+	cp "tests/peers/$1.txt" "$environment/installed.txt"
+}
+
+install_node() {
+	if cmp -s tests/peers/package-lock.json .tools/peers/node/installed-lock.json; then return; fi
+	echo "Installing the TypeScript peers"
+	mkdir -p .tools/peers/node
+	cp tests/peers/package.json tests/peers/package-lock.json .tools/peers/node
+	(cd .tools/peers/node && npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json installed-lock.json)
+}
+
+install_python python1
+install_python python2
+install_python fastmcp
+install_node
