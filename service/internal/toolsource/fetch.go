@@ -40,11 +40,11 @@ func (e *Endpoint) Fetch(ctx context.Context, log *slog.Logger) (*catalog.Catalo
 	defer cancel()
 	var tools []catalog.Tool
 	err := e.list(ctx, func(listed *mcp.Tool) error {
-		schema, err := json.Marshal(listed.InputSchema)
+		definition, err := json.Marshal(listed)
 		if err != nil {
 			return err
 		}
-		tool, err := catalog.ParseTool(listed.Name, schema)
+		tool, err := catalog.ParseTool(listed.Name, definition)
 		if err != nil {
 			log.Warn("tool left out of the catalog", "error", e.redact(err))
 			return nil
@@ -65,8 +65,21 @@ func (e *Endpoint) Fetch(ctx context.Context, log *slog.Logger) (*catalog.Catalo
 	return fetched, nil
 }
 
+// everyCapability is what the fetch declares, since some servers list a tool only to a
+// client that could serve its requests. The fetch calls no tool, so it serves none.
+func everyCapability() *mcp.ClientCapabilities {
+	capabilities := &mcp.ClientCapabilities{
+		RootsV2:     &mcp.RootCapabilities{ListChanged: true},
+		Sampling:    &mcp.SamplingCapabilities{Context: &mcp.SamplingContextCapabilities{}, Tools: &mcp.SamplingToolsCapabilities{}},
+		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
+	}
+	capabilities.AddExtension("io.modelcontextprotocol/tasks", nil)
+	capabilities.AddExtension("io.modelcontextprotocol/ui", map[string]any{"mimeTypes": []string{"text/html;profile=mcp-app"}})
+	return capabilities
+}
+
 func (e *Endpoint) list(ctx context.Context, each func(*mcp.Tool) error) error {
-	client := mcp.NewClient(&mcp.Implementation{Name: "mcpverdict", Version: "1"}, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "mcpverdict", Version: "1"}, &mcp.ClientOptions{Capabilities: everyCapability()})
 	// The SDK drops tools by rules of its own, which reject some nullable types. The
 	// tools are taken before that, so that a file and a server give the same catalog.
 	var page []*mcp.Tool

@@ -1,4 +1,5 @@
-// Package catalog says which tool argument each Mcp-Param-* header mirrors.
+// Package catalog says what arguments each tool declares, and which of them each
+// Mcp-Param-* header mirrors.
 package catalog
 
 import (
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
 // Binding ties one header to the argument that it mirrors.
@@ -20,18 +22,24 @@ type Binding struct {
 	Path []string
 	// Pointer is the argument's JSON Pointer within the message.
 	Pointer string
+	// Declaration is what the schema says of the argument.
+	Declaration *Declaration
 }
 
-// Tool is one entry of a tools/list answer, reduced to its bindings.
+// Tool is one entry of a tools/list answer.
 type Tool struct {
-	Name     string
-	Bindings []Binding
+	Name string
+	// Raw is the whole definition.
+	Raw jsonrpc.Value
+	// Arguments is what inputSchema declares.
+	Arguments *Declaration
+	Bindings  []Binding
 }
 
 // Catalog is immutable and safe for concurrent use. A nil *Catalog is empty.
 // No lookup allocates.
 type Catalog struct {
-	tools map[string][]Binding
+	tools map[string]*Tool
 	// spellings lists the known headers under the name that a CGI-style server
 	// sees, which has - for every _.
 	spellings map[string][]string
@@ -41,14 +49,14 @@ type Catalog struct {
 // New builds a catalog from tools that ParseTool returned. A tool may be listed
 // again with the same bindings, as happens when pages overlap.
 func New(tools []Tool) (*Catalog, error) {
-	c := &Catalog{tools: map[string][]Binding{}, spellings: map[string][]string{}, known: map[string]bool{}}
+	c := &Catalog{tools: map[string]*Tool{}, spellings: map[string][]string{}, known: map[string]bool{}}
 	for _, tool := range tools {
-		bindings := sortedCopy(tool.Bindings)
-		if earlier, listed := c.tools[tool.Name]; listed && !slices.EqualFunc(earlier, bindings, sameBinding) {
+		tool.Bindings = sortedCopy(tool.Bindings)
+		if earlier, listed := c.tools[tool.Name]; listed && !slices.EqualFunc(earlier.Bindings, tool.Bindings, sameBinding) {
 			return nil, fmt.Errorf("tool %q is listed twice with different x-mcp-header annotations", tool.Name)
 		}
-		c.tools[tool.Name] = bindings
-		for _, binding := range bindings {
+		c.tools[tool.Name] = &tool
+		for _, binding := range tool.Bindings {
 			c.known[binding.Header] = true
 		}
 	}
@@ -72,14 +80,23 @@ func sameBinding(a, b Binding) bool {
 	return a.Header == b.Header && slices.Equal(a.Path, b.Path)
 }
 
+// Tool returns the tool of exactly that name, or nil if the catalog lacks it. The caller
+// must not change it.
+func (c *Catalog) Tool(name string) *Tool {
+	if c == nil {
+		return nil
+	}
+	return c.tools[name]
+}
+
 // Bindings returns a tool's bindings, sorted by Header, and whether the catalog
 // lists the tool at all. The caller must not change them.
 func (c *Catalog) Bindings(tool string) (bindings []Binding, listed bool) {
-	if c == nil {
+	found := c.Tool(tool)
+	if found == nil {
 		return nil, false
 	}
-	bindings, listed = c.tools[tool]
-	return bindings, listed
+	return found.Bindings, true
 }
 
 // Known reports whether any tool binds name, a header's full name in lower case.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
@@ -40,7 +41,7 @@ func TestSavedFormsGiveTheSameBindings(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		got, listed := tools.Bindings("météo")
-		if diff := cmp.Diff(want, got); diff != "" || !listed || tools.Len() != 2 {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(catalog.Binding{}, "Declaration")); diff != "" || !listed || tools.Len() != 2 {
 			t.Errorf("%s: listed %t, %d tools\n%s", name, listed, tools.Len(), diff)
 		}
 	}

@@ -38,12 +38,11 @@ func Parse(data []byte) (*Catalog, error) {
 	}
 	tools := make([]Tool, len(entries))
 	for i, entry := range entries {
-		fields := members(entry)
 		var name string
-		if json.Unmarshal(fields["name"], &name) != nil || name == "" {
+		if json.Unmarshal(members(entry)["name"], &name) != nil || name == "" {
 			return nil, fmt.Errorf(`tool number %d has no "name" string`, i+1)
 		}
-		tools[i], err = ParseTool(name, fields["inputSchema"])
+		tools[i], err = ParseTool(name, entry)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
 const annotation = "x-mcp-header"
@@ -27,9 +29,10 @@ var (
 	pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 )
 
-// ParseTool reads the x-mcp-header annotations of one tool. It fails, naming the
-// tool and the property, if one breaks the specification's constraints.
-func ParseTool(name string, inputSchema []byte) (Tool, error) {
+// ParseTool reads the definition of one tool. It fails, naming the tool and the
+// property, if an x-mcp-header annotation breaks the specification's constraints.
+func ParseTool(name string, definition []byte) (Tool, error) {
+	inputSchema := members(definition)["inputSchema"]
 	// Without a schema the tool would pass for one that binds nothing.
 	if len(inputSchema) == 0 {
 		return Tool{}, fmt.Errorf("tool %q has no inputSchema", name)
@@ -38,47 +41,56 @@ func ParseTool(name string, inputSchema []byte) (Tool, error) {
 	if err := json.Unmarshal(inputSchema, &schema, allowLoneSurrogates); err != nil {
 		return Tool{}, fmt.Errorf("tool %q: inputSchema: %w", name, err)
 	}
-	if _, isObject := schema.(map[string]any); !isObject {
+	root, isObject := schema.(map[string]any)
+	if !isObject {
 		return Tool{}, fmt.Errorf("tool %q: inputSchema is not an object", name)
 	}
-	var walker schemaWalker
+	walker := schemaWalker{arguments: declare(root, len(inputSchema)), paths: map[string][]string{}}
 	if err := walker.walk(schema, schemaPosition{}); err != nil {
 		return Tool{}, fmt.Errorf("tool %q: %w", name, err)
 	}
-	return Tool{Name: name, Bindings: sortedCopy(walker.bindings)}, nil
+	return Tool{Name: name, Raw: jsonrpc.Value(definition), Arguments: walker.arguments, Bindings: sortedCopy(walker.bindings)}, nil
 }
 
 // schemaPosition is a position in a schema. The zero value is the root.
 type schemaPosition struct {
-	// steps leads here from the root, less the word "properties".
-	steps []string
+	parent *schemaPosition
+	// lastSteps leads here from the parent, less the word "properties".
+	lastSteps []string
 	// otherKeyword is the first keyword on the way that is not "properties", if any.
 	otherKeyword string
 }
 
 func (p schemaPosition) below(keyword string, names ...string) schemaPosition {
-	steps := slices.Clone(p.steps)
-	if keyword != "properties" {
-		steps = append(steps, keyword)
-		if p.otherKeyword == "" {
-			p.otherKeyword = keyword
-		}
+	if keyword == "properties" {
+		return schemaPosition{parent: &p, lastSteps: names, otherKeyword: p.otherKeyword}
 	}
-	return schemaPosition{steps: append(steps, names...), otherKeyword: p.otherKeyword}
+	return schemaPosition{parent: &p, lastSteps: append([]string{keyword}, names...), otherKeyword: cmp.Or(p.otherKeyword, keyword)}
+}
+
+// steps leads here from the root.
+func (p schemaPosition) steps() []string {
+	if p.parent == nil {
+		return nil
+	}
+	return append(p.parent.steps(), p.lastSteps...)
 }
 
 type schemaWalker struct {
-	bindings []Binding
+	arguments *Declaration
+	bindings  []Binding
+	// paths has the path of each binding so far, by its name.
+	paths map[string][]string
 }
 
 func (w *schemaWalker) walk(node any, at schemaPosition) error {
 	schema, _ := node.(map[string]any)
 	if _, annotated := schema[annotation]; annotated {
-		if len(at.steps) == 0 {
+		if at.parent == nil {
 			return errors.New("x-mcp-header is on the schema itself; put it on a property")
 		}
 		if err := w.bind(schema, at); err != nil {
-			return fmt.Errorf("property %q: %w", strings.Join(at.steps, "."), err)
+			return fmt.Errorf("property %q: %w", strings.Join(at.steps(), "."), err)
 		}
 	}
 	for _, keyword := range namedSchemaKeywords {
@@ -128,16 +140,18 @@ func (w *schemaWalker) bind(schema map[string]any, at schemaPosition) error {
 		return err
 	}
 	name := strings.ToLower(spelling)
-	for _, earlier := range w.bindings {
-		if earlier.Name == name {
-			return fmt.Errorf("x-mcp-header %q repeats that of property %q, ignoring case", spelling, strings.Join(earlier.Path, "."))
-		}
+	if earlier, repeated := w.paths[name]; repeated {
+		return fmt.Errorf("x-mcp-header %q repeats that of property %q, ignoring case", spelling, strings.Join(earlier, "."))
 	}
+	binding := Binding{Header: header.ParamPrefix + name, Name: name, Path: at.steps(), Declaration: w.arguments}
 	pointer := []string{"/params/arguments"}
-	for _, step := range at.steps {
+	for _, step := range binding.Path {
 		pointer = append(pointer, pointerEscaper.Replace(step))
+		binding.Declaration, _ = binding.Declaration.Member(step)
 	}
-	w.bindings = append(w.bindings, Binding{Header: header.ParamPrefix + name, Name: name, Path: at.steps, Pointer: strings.Join(pointer, "/")})
+	binding.Pointer = strings.Join(pointer, "/")
+	w.paths[name] = binding.Path
+	w.bindings = append(w.bindings, binding)
 	return nil
 }
 

@@ -74,6 +74,24 @@ func (v Value) Integer(limit int) (decimal string, length int) {
 	return sign + digits + strings.Repeat("0", zeros), length
 }
 
+// IsWhole reports whether the value is a whole number, however it is spelt. It does not allocate.
+func (v Value) IsWhole() bool {
+	if !v.IsNumber() {
+		return false
+	}
+	digits, exponent := string(v), int64(0)
+	if e := strings.IndexAny(digits, "eE"); e >= 0 {
+		exponent, _ = strconv.ParseInt(digits[e+1:], 10, 40)
+		digits = digits[:e]
+	}
+	whole, fraction, _ := strings.Cut(digits, ".")
+	if fraction = strings.TrimRight(fraction, "0"); fraction != "" {
+		return exponent >= int64(len(fraction))
+	}
+	significant := strings.TrimRight(whole, "-0")
+	return significant == "" || exponent >= int64(len(significant)-len(whole))
+}
+
 // decompose returns a number as its significant digits times ten to the power of zeros.
 func (v Value) decompose() (sign, digits string, zeros int) {
 	digits = string(v)
