@@ -6,43 +6,12 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/common/types"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
 // costLimit bounds the loops of all rules on one request, in CEL's units.
 const costLimit = 1_000_000
-
-// Claims returns what the gateway has verified about the caller. It is called only
-// if a rule reads them.
-type Claims func() (*structpb.Struct, error)
-
-// Request is what rules see of the HTTP request.
-type Request struct {
-	HTTPMethod, Path string
-	// Headers are as they came, and Edits make them canonical.
-	Headers []header.Field
-	Edits   header.Edits
-	// Unverified lists the Mcp-Param-* headers that were not compared with the body.
-	Unverified []string
-	// Claims may be nil.
-	Claims Claims
-}
-
-// Call is what rules see of one message. It has only a version when there is no call.
-type Call struct {
-	Version, Method, Name string
-	Arguments             jsonrpc.Value
-	// Headers are the routing headers of a call that came with none, as on stdio.
-	// Unmirrorable lists those whose arguments no header could carry.
-	Headers      []header.Field
-	Unmirrorable []string
-	// Unknown lists the variables, such as "arguments", whose values are not known yet.
-	Unknown []string
-}
 
 // Outcome is what the rules say of a call.
 type Outcome uint8

@@ -207,7 +207,7 @@ func TestUnknownArguments(t *testing.T) {
 		{`allow arguments.safe;allow false`, Depends, ""},
 		{`allow true;allow arguments.safe;allow true`, Allow, "r0r2"},
 	} {
-		got := evaluation.Check(compile(t, strings.Split(c.rules, ";")...), Call{Name: "purge", Unknown: []string{"arguments"}})
+		got := evaluation.Check(compile(t, strings.Split(c.rules, ";")...), Call{Name: "purge", Unknown: UnknownArguments})
 		held := ""
 		for _, rule := range got.Held {
 			held += rule.Name

@@ -3,7 +3,6 @@ package policy
 import (
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -23,7 +22,7 @@ func (*variables) Parent() interpreter.Activation { return nil }
 
 func (v *variables) ResolveName(name string) (any, bool) {
 	e := (*Evaluation)(v)
-	if slices.Contains(e.call.Unknown, name) {
+	if e.call.Unknown&UnknownArguments != 0 && name == "arguments" {
 		return types.NewUnknown(0, types.NewAttributeTrail(name)), true
 	}
 	switch name {

@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+// Claims returns what the gateway has verified about the caller. It is called only
+// if a rule reads them.
+type Claims func() (*structpb.Struct, error)
+
+// Request is what rules see of the HTTP request.
+type Request struct {
+	HTTPMethod, Path string
+	// Headers are as they came, and Edits make them canonical.
+	Headers []header.Field
+	Edits   header.Edits
+	// Unverified lists the Mcp-Param-* headers that were not compared with the body.
+	Unverified []string
+	// Claims may be nil.
+	Claims Claims
+}
+
+// Call is what rules see of one message. When there is no call, it has only a version
+// and Housekeeping.
+type Call struct {
+	Version, Method, Name string
+	// Target says what Name is, and so how a server may read it.
+	Target Target
+	// NameIsListed is true if the catalog has exactly this name.
+	NameIsListed bool
+	// Housekeeping is true for what a client needs besides its calls.
+	Housekeeping bool
+	// Params is the whole of params, and Arguments is its member of that name.
+	Params, Arguments jsonrpc.Value
+	// Declaration is what the catalog says of the arguments. It may be nil.
+	Declaration *catalog.Declaration
+	// Headers, unless it is empty, takes the place of the request's Mcp-Method, Mcp-Name and
+	// Mcp-Param-*. It is for a call that has none of its own: one on stdio, a member of a
+	// batch, or a call that another implies.
+	Headers []header.Field
+	// Unmirrorable lists the headers whose arguments no header could carry.
+	Unmirrorable []string
+	// Unknown says which parts of the call are not known yet.
+	Unknown Unknown
+}
+
+// Target is the kind of thing that a call names.
+type Target uint8
+
+// The kinds of target.
+const (
+	TargetNone Target = iota
+	TargetTool
+	TargetPrompt
+	// TargetResource is a resource's URI.
+	TargetResource
+	TargetTask
+	// TargetOfUnknownMethod is the name or URI in a method that the specification does not define.
+	TargetOfUnknownMethod
+)
+
+// Unknown is a set of the parts of a call that are not known yet.
+type Unknown uint8
+
+// The parts that can be unknown.
+const (
+	// UnknownArguments covers arguments, all of params but the target, and Mcp-Param-*.
+	UnknownArguments Unknown = 1 << iota
+	// UnknownHTTP covers path, and every header that is not in Call.Headers.
+	UnknownHTTP
+	// UnknownNameTail means that Name is only how the name begins, as the text before
+	// the first { of a URI template is.
+	UnknownNameTail
+)
