@@ -39,6 +39,7 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 			"auto": request.UnverifiedAuto, "forward": request.UnverifiedForward, "remove": request.UnverifiedRemove, "deny": request.UnverifiedDeny,
 		}),
 		"allowed_origins": origins(&options.Origins),
+		"deny_status":     oneOf(&options.DenyWith403, map[string]bool{"200": false, "403": true}),
 		"settle": func(n *node) error {
 			p.Response.Settle = new(time.Duration)
 			return duration(p.Response.Settle, 0, time.Minute)(n)

@@ -16,6 +16,8 @@ func (e *RefusalError) Error() string { return e.Cause.Message }
 var (
 	// ErrCallerLeft is what a door wraps around an error of its connection to the gateway.
 	ErrCallerLeft = errors.New("the call broke off")
+	// ErrNeedsRelay is the error for a stdio stream whose client's lines would get past the rules.
+	ErrNeedsRelay = errors.New("the profile has rules, which on stdio can be enforced only through a relay")
 	// ErrPanicked stands for a panic that has been logged.
 	ErrPanicked = errors.New("mcpverdict failed while judging; see its log")
 )

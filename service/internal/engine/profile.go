@@ -46,3 +46,5 @@ func (p *Profile) requestSettings() request.Settings {
 	}
 	return settings
 }
+
+func (p *Profile) enforcesRules() bool { return !p.Shadow && len(p.Request.Policy) > 0 }

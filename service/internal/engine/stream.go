@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 )
 
@@ -67,8 +68,11 @@ func (x *Exchange) Adopt(handover Handover) error {
 	return x.OpenStream()
 }
 
-// Guard begins to judge the response. Its error is ErrBadContext.
+// Guard begins to judge the response. Its error is ErrBadContext or ErrNeedsRelay.
 func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
+	if x.handover.Expectation.Kind == mcp.Stdio && start.Relay == nil && x.profile.enforcesRules() {
+		return nil, ErrNeedsRelay
+	}
 	x.FinishRequest()
 	handover := x.handover
 	x.handover = Handover{}

@@ -19,6 +19,14 @@ const (
 	ContentLength   = "content-length"
 	ContentEncoding = "content-encoding"
 	Origin          = "origin"
+	Accept          = "accept"
+)
+
+// Batch is the header that marks a batch whose members differ in method or name, and
+// BatchMixed is its value.
+const (
+	Batch      = "x-mcpverdict-batch"
+	BatchMixed = "mixed"
 )
 
 // Field is one line. Its value may hold any bytes.

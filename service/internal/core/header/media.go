@@ -3,6 +3,7 @@ package header
 import (
 	"iter"
 	"mime"
+	"strconv"
 	"strings"
 )
 
@@ -54,6 +55,29 @@ func MediaType(fields []Field) (mediaType string, notUTF8 bool) {
 		mediaType = next
 	}
 	return mediaType, notUTF8
+}
+
+// AcceptsJSON reports whether Accept names application/json. A wildcard does not name it,
+// and a weight of zero declines it.
+func AcceptsJSON(fields []Field) bool {
+	for element := range Elements(fields, Accept) {
+		mediaType, parameters, _ := strings.Cut(element, ";")
+		if Is(Trim(mediaType), JSON) && !hasZeroWeight(parameters) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasZeroWeight(parameters string) bool {
+	for parameter := range strings.SplitSeq(parameters, ";") {
+		name, value, _ := strings.Cut(Trim(parameter), "=")
+		if Is(name, "q") {
+			weight, err := strconv.ParseFloat(value, 64)
+			return err == nil && weight == 0
+		}
+	}
+	return false
 }
 
 // withoutLongParameters drops the parameters of a very long value. The parser would

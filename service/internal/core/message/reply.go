@@ -23,6 +23,12 @@ func (s *Stage) replyToLine(cause *finding.Finding) []byte {
 	if len(s.scanner.Messages) == 0 {
 		return Reply("", cause)
 	}
+	return s.ReplyToRequests(cause)
+}
+
+// ReplyToRequests returns an error for each request that was read, in an array if they
+// came in a batch. It returns nil if there is no request.
+func (s *Stage) ReplyToRequests(cause *finding.Finding) []byte {
 	var replies [][]byte
 	for i := range s.scanner.Messages {
 		if message := &s.scanner.Messages[i]; isOwedReply(message) {

@@ -156,6 +156,17 @@ func (s *Stage) Common() Routing {
 	return common
 }
 
+// IsMixedBatch reports whether the members differ in method or name.
+func (s *Stage) IsMixedBatch() bool {
+	for i := 1; i < len(s.Routings); i++ {
+		first, other := &s.Routings[0], &s.Routings[i]
+		if other.Method != first.Method || other.HasName != first.HasName || other.Name != first.Name {
+			return true
+		}
+	}
+	return false
+}
+
 // AppendHeaders appends Mcp-Method, Mcp-Name and Mcp-Param-*, each in its one spelling.
 func (r *Routing) AppendHeaders(fields []header.Field) []header.Field {
 	if r.Method != "" {

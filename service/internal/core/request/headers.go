@@ -22,6 +22,8 @@ type headers struct {
 	disguised string
 	// disguisedSession holds such names for the session headers.
 	disguisedSession []string
+	// batchMarks holds each spelling in which the client sent the mark of a mixed batch.
+	batchMarks []string
 }
 
 // line is the last line of a header, trimmed, and how many there were.
@@ -57,7 +59,7 @@ func mayMatter(name string) bool {
 		return false
 	}
 	first := name[0] | 0x20
-	return first == 'm' || first == 'c' || first == 'l' || name[0] <= ' '
+	return first == 'm' || first == 'c' || first == 'l' || name[0] <= ' ' || first == 'x' && len(name) == len(header.Batch)
 }
 
 func (h *headers) slot(name string) *line {
@@ -88,6 +90,10 @@ func (h *headers) readDisguised(name string) {
 	case merged == header.SessionID, merged == header.LastEventID:
 		if httpguts.ValidHeaderFieldName(name) && !slices.Contains(h.disguisedSession, name) {
 			h.disguisedSession = append(h.disguisedSession, name)
+		}
+	case merged == header.Batch:
+		if httpguts.ValidHeaderFieldName(name) && !slices.Contains(h.batchMarks, name) {
+			h.batchMarks = append(h.batchMarks, name)
 		}
 	}
 }

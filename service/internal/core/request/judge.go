@@ -97,10 +97,7 @@ func (j *Judge) begin(settings *Settings, request *Request) {
 
 func (j *Judge) refuse(mismatch *finding.Finding) {
 	j.stage.Describe(mismatch, &j.result.Common)
-	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, mismatch.Reply(), header.Edits{}
-	if mismatch.Reason == finding.MethodNotAllowed {
-		j.result.Reply.Headers = append(j.result.Reply.Headers, header.Field{Name: "allow", Value: j.allowedMethods()})
-	}
+	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, j.replyTo(mismatch), header.Edits{}
 }
 
 func (j *Judge) run(steps []step) *finding.Finding {

@@ -46,6 +46,8 @@ type Settings struct {
 	Unverified Unverified
 	// Origins lists the origins that are allowed, in lower case. Nil allows any.
 	Origins []string
+	// DenyWith403 sends every denial with HTTP 403, even one that could be sent with 200.
+	DenyWith403 bool
 }
 
 // Unverified says what becomes of an Mcp-Param-* that no tool binds.

@@ -38,6 +38,22 @@ func (j *Judge) writeEdits() {
 		edits.Remove = append(edits.Remove, header.SessionID, header.LastEventID)
 		edits.Remove = append(edits.Remove, j.headers.disguisedSession...)
 	}
+	j.writeBatchMark()
+}
+
+// writeBatchMark marks a batch that a route on Mcp-Method or Mcp-Name cannot see into, and
+// removes any mark of the client's own.
+func (j *Judge) writeBatchMark() {
+	edits, mixed := &j.result.Edits, j.stage.IsMixedBatch()
+	if mixed {
+		edits.Set = append(edits.Set, header.Field{Name: header.Batch, Value: header.BatchMixed})
+	}
+	for _, name := range j.headers.batchMarks {
+		isReplaced := mixed && name == header.Batch
+		if !isReplaced {
+			edits.Remove = append(edits.Remove, name)
+		}
+	}
 }
 
 func (j *Judge) writeExpectation() {

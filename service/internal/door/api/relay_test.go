@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
@@ -88,4 +90,19 @@ func TestALineTooCostlyToJudgeIsRefusedWithItsID(t *testing.T) {
 			t.Errorf("got %q and %v", output, err)
 		}
 	})
+}
+
+func TestStdioWithoutARelayOpensOnlyWhereNoRuleIsEnforced(t *testing.T) {
+	for profile, want := range map[string]codes.Code{"ruled": codes.FailedPrecondition, "shadow": codes.OK, "": codes.OK} {
+		withDoor(t, func(t *testing.T, d *door) {
+			opening := openRelay(profile)
+			opening.GetOpen().Relay = false
+			stream := d.call(t.Context(), opening)
+			_ = stream.CloseSend()
+			_, err := drain(stream)
+			if status.Code(err) != want || err != nil && !strings.Contains(err.Error(), "set open.relay") {
+				t.Errorf("profile %q: want %s, got %v", profile, want, err)
+			}
+		})
+	}
 }

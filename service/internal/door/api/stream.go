@@ -76,6 +76,9 @@ func openConversation(exchange *engine.Exchange, open *pb.Open, out output) (*co
 	if errors.Is(err, engine.ErrBadContext) {
 		return nil, misuse("open.exchange.context is not as the verdict gave it")
 	}
+	if errors.Is(err, engine.ErrNeedsRelay) {
+		return nil, status.Errorf(codes.FailedPrecondition, "%s: set open.relay, and give the server only the bytes of forward", err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ const (
 	forwardedHost   = "X-Forwarded-Host"
 	// removeHeader must not begin with mcp-, or a gateway would pass it to the server.
 	removeHeader = "x-mcpverdict-remove"
+	// statusHeader tells the gateway which status to give its client, where that is not the refusal's own.
+	statusHeader = "x-mcpverdict-status"
 	bodySetting  = "forwardBody in Traefik, or proxy_pass_request_body in nginx"
 )
 
@@ -47,17 +49,26 @@ func requestFrom(r *http.Request) (request.Request, *finding.Finding) {
 // pass lists every MCP header that the server should get, edited or not: Traefik
 // deletes those that the reply leaves out.
 func pass(received []header.Field, edits header.Edits) finding.Reply {
-	fields := slices.DeleteFunc(edits.Apply(received), func(field header.Field) bool { return !ownedByMCP(field.Name) })
+	fields := slices.DeleteFunc(edits.Apply(received), func(field header.Field) bool { return !isListedInPass(field.Name) })
 	if len(edits.Remove) > 0 {
 		fields = append(fields, header.Field{Name: removeHeader, Value: strings.Join(edits.Remove, ", ")})
 	}
 	return finding.Reply{Status: http.StatusOK, Headers: fields}
 }
 
-// ownedByMCP reads _ as -, as some servers do.
-func ownedByMCP(name string) bool {
+// refuse keeps a refusal outside 2xx, which a gateway would take for a pass.
+func refuse(reply finding.Reply) finding.Reply {
+	if reply.Status < http.StatusMultipleChoices {
+		reply.Headers = append(slices.Clip(reply.Headers), header.Field{Name: statusHeader, Value: strconv.Itoa(reply.Status)})
+		reply.Status = http.StatusForbidden
+	}
+	return reply
+}
+
+// isListedInPass reads _ as -, as some servers do.
+func isListedInPass(name string) bool {
 	name = header.AsCGI(header.Lower(name))
-	return strings.HasPrefix(name, "mcp-") || name == header.LastEventID
+	return strings.HasPrefix(name, "mcp-") || name == header.LastEventID || name == header.Batch
 }
 
 func send(w http.ResponseWriter, reply finding.Reply) {

@@ -27,7 +27,7 @@ func serve(judge *engine.Engine, w http.ResponseWriter, r *http.Request) {
 		return nil
 	})
 	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
-		reply = refusal.Cause.Reply() // End records the refusal.
+		reply = refuse(refusal.Cause.Reply()) // End records the refusal.
 	}
 	exchange.End(err)
 	if !in.whole {
@@ -48,7 +48,7 @@ func answer(exchange *engine.Exchange, r *http.Request, in *upload) finding.Repl
 		decision = in.feed(exchange)
 	}
 	if decision.Mismatch != nil {
-		return decision.Reply
+		return refuse(decision.Reply)
 	}
 	return pass(head.Headers, decision.Edits)
 }

@@ -1,0 +1,31 @@
+package request
+
+import (
+	"net/http"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+)
+
+// replyTo returns the response that refuses the request.
+func (j *Judge) replyTo(mismatch *finding.Finding) finding.Reply {
+	reply := mismatch.Reply()
+	if mismatch.Reason == finding.MethodNotAllowed {
+		reply.Headers = append(reply.Headers, header.Field{Name: "allow", Value: j.allowedMethods()})
+	}
+	if !j.mayAnswerAsServer(mismatch) {
+		return reply
+	}
+	if answers := j.stage.ReplyToRequests(mismatch); answers != nil {
+		reply.Status, reply.Body = http.StatusOK, answers
+	}
+	return reply
+}
+
+// mayAnswerAsServer reports whether a denial may be sent as a server's own error is, under
+// HTTP 200. Some clients end their session on a 403, or ask for a login. A client that does
+// not ask for JSON, as on HTTP+SSE, never reads the body of a 200 and would wait for ever.
+func (j *Judge) mayAnswerAsServer(mismatch *finding.Finding) bool {
+	isDeniedCall := mismatch.Reason == finding.PolicyDenied && mismatch.Header != header.Origin
+	return isDeniedCall && !j.settings.DenyWith403 && header.AcceptsJSON(j.request.Headers)
+}
