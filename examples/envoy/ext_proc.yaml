@@ -78,6 +78,22 @@ static_resources:
                             envoy.filters.http.ext_proc:
                               "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
                               disabled: true
+                        # A batch of different calls has no one mcp-name, so it could carry
+                        # purge past the next route. Keep this while any route reads mcp-*.
+                        - name: mixed-batch
+                          match:
+                            prefix: /
+                            headers:
+                              - {name: x-mcpverdict-batch, string_match: {exact: mixed}}
+                          direct_response:
+                            status: 400
+                            body:
+                              inline_string: >-
+                                {"jsonrpc":"2.0","id":null,"error":{"code":-32600,"data":{"reason":"BATCH_NOT_ALLOWED"},
+                                "message":"The members of this batch differ in method or name. Send each on its own."}}
+                          response_headers_to_add:
+                            - header: {key: content-type, value: application/json}
+                              append_action: OVERWRITE_IF_EXISTS_OR_ADD
                         # A route for one tool: give it its own cluster or rate limit. It
                         # also catches legacy and Base64-encoded calls.
                         - name: purge

@@ -41,6 +41,48 @@ func TestRoutesOnCanonicalHeaders(t *testing.T) {
 	})
 }
 
+func TestAMixedBatchCannotAvoidAToolsRoute(t *testing.T) {
+	harness.EachFilter(t, func(t *testing.T, filter string) {
+		g := startGateway(t, filter, nil, nil)
+		batch := func(path, second string, headers ...string) harness.Request {
+			request := legacyCall("purge", `{}`, headers...)
+			request.Path, request.Body = path, "["+request.Body+","+second+"]"
+			return request
+		}
+		callOf := func(tool string) string {
+			return `{"jsonrpc":"2.0","id":8,"method":"tools/call","params":{"name":"` + tool + `"}}`
+		}
+		wantRoute := func(request harness.Request, want string) {
+			t.Helper()
+			if route := g.AccessLog(request.Path)["route"]; route != want {
+				t.Errorf("%s took the route %q, want %q", request.Path, route, want)
+			}
+		}
+		for _, request := range []harness.Request{
+			batch("/names", callOf("echo")),
+			batch("/methods", `{"jsonrpc":"2.0","id":8,"method":"prompts/get","params":{"name":"purge"}}`),
+			batch("/notification", `{"jsonrpc":"2.0","method":"notifications/initialized"}`),
+			batch("/answer", `{"jsonrpc":"2.0","id":8,"result":{}}`),
+			batch("/own-mark", callOf("echo"), "X-Mcpverdict-Batch: same"),
+			batch("/own-marks", callOf("echo"), "X-Mcpverdict-Batch: mixed", "X-Mcpverdict-Batch: same"),
+			batch("/hop-by-hop", callOf("echo"), "Connection: x-mcpverdict-batch"),
+		} {
+			g.refuses(t, request, refusal{400, -32600, "BATCH_NOT_ALLOWED", "null"})
+			wantRoute(request, "mixed-batch")
+		}
+		same := batch("/same", callOf("purge"))
+		g.passes(t, same)
+		wantRoute(same, "purge")
+
+		// A client's own mark picks the refusing route first, which must not turn the check off.
+		marked := legacyCall("purge", `{}`, "X-Mcpverdict-Batch: mixed")
+		marked.Path = "/marked"
+		wantHeader(t, g.passes(t, marked).Header, "X-Mcpverdict-Batch")
+		wantRoute(marked, "purge")
+		g.refuses(t, legacyCall("purge", `{}`, "X-Mcpverdict-Batch: mixed", "Mcp-Name: echo"), refusal{400, -32020, "HEADER_MISMATCH", "7"})
+	})
+}
+
 func TestDynamicMetadata(t *testing.T) {
 	harness.EachFilter(t, func(t *testing.T, filter string) {
 		g := startGateway(t, filter, nil, map[string]string{
