@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,6 +53,13 @@ func (n *node) fail(format string, arguments ...any) error {
 }
 
 const syntaxAdvice = `; check the indentation, and put a value in single quotes if it begins with punctuation or holds ": "`
+
+const tabAdvice = `this value holds a tab that would be misread; use a space, or put the value in double quotes and write \t`
+
+var (
+	tabWithinLine = regexp.MustCompile(`\S *\t[ \t]*\S`)
+	tabEndsLine   = regexp.MustCompile(`\t *\n`)
+)
 
 func parseYAML(data []byte) (*node, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
@@ -105,6 +113,9 @@ func (a anchors) resolve(in ast.Node) (*node, error) {
 	switch in := in.(type) {
 	case *ast.NullNode:
 		out.kind = null
+		if misreadsTab(in.GetToken()) {
+			return nil, out.fail(tabAdvice)
+		}
 	case *ast.LiteralNode:
 		out.text, out.block = in.Value.Value, strings.HasPrefix(in.Start.Value, "|")
 		out.line++
@@ -136,8 +147,25 @@ func (a anchors) resolve(in ast.Node) (*node, error) {
 		return out, a.resolvePairs(out, []*ast.MappingValueNode{in})
 	case *ast.MappingNode:
 		return out, a.resolvePairs(out, in.Values)
+	default:
+		if misreadsTab(in.GetToken()) {
+			return nil, out.fail(tabAdvice)
+		}
 	}
 	return out, nil
+}
+
+// misreadsTab reports whether the parser has changed a scalar's meaning. It drops a tab
+// from a plain scalar, and keeps one that ends a line in single quotes.
+func misreadsTab(scalar *token.Token) bool {
+	switch scalar.Type {
+	case token.DoubleQuoteType:
+		return false
+	case token.SingleQuoteType:
+		return tabEndsLine.MatchString(strings.TrimSpace(scalar.Origin))
+	default:
+		return tabWithinLine.MatchString(scalar.Origin)
+	}
 }
 
 func (a anchors) resolvePairs(out *node, entries []*ast.MappingValueNode) error {
