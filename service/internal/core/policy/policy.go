@@ -3,6 +3,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -119,6 +120,9 @@ func (e *Evaluation) evaluate(rule *Rule) (holds, unknown bool, cause *finding.F
 
 // explain does not repeat CEL's message, which may quote an argument.
 func (r *Rule) explain(err error) string {
+	if cause, isSafe := errors.AsType[operandError](err); isSafe {
+		return string(cause)
+	}
 	switch key, missing := strings.CutPrefix(err.Error(), "no such key: "); {
 	case missing && r.words[key]:
 		return finding.Quote(key) + " is absent"
