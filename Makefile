@@ -44,7 +44,7 @@ test-tools: tool-everything-server
 	tests/install-tools.sh
 	tests/peers/install.sh
 
-lint: lint-go lint-differential $(LANGUAGES:%=lint-%)
+lint: lint-go lint-peers lint-differential $(LANGUAGES:%=lint-%)
 
 lint-go: $(GENERATORS) tool-golangci-lint
 	$(BIN)/buf lint
@@ -69,7 +69,7 @@ fuzz:
 		done; \
 	done
 
-include $(LANGUAGES:%=clients/%/client.mk) service/tests/differential/targets.mk tests/soak/targets.mk
+include $(LANGUAGES:%=clients/%/client.mk) service/tests/differential/targets.mk tests/soak/targets.mk tests/peers/targets.mk
 
 # A Go binary records its own version, so a changed pin is noticed without a stamp file.
 tool-%:

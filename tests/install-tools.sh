@@ -20,9 +20,9 @@ install_envoy() {
 
 install_node() {
 	PATH="$PWD/.tools/node/bin:$PATH"
-	if node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)' 2>/dev/null; then return; fi
+	if node -e 'process.exit(require("node:module").registerHooks ? 0 : 1)' 2>/dev/null; then return; fi
 	command -v micromamba >/dev/null || {
-		echo "The conformance suite needs Node.js 22 or later. Put it on PATH, or install micromamba." >&2
+		echo "The tests need Node.js 22.15 or later. Put it on PATH, or install micromamba." >&2
 		exit 1
 	}
 	echo "Installing Node.js"

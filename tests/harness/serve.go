@@ -25,13 +25,19 @@ type Server struct {
 // free ports unless args has --listen or --http-listen.
 func Serve(t testing.TB, args ...string) *Server {
 	t.Helper()
+	return ServeBinary(t, Binary(t), args...)
+}
+
+// ServeBinary is Serve with another build of mcpverdict.
+func ServeBinary(t testing.TB, binary string, args ...string) *Server {
+	t.Helper()
 	arguments := append([]string{"serve", "--drain-delay=0s"}, args...) // a later flag wins
 	for _, flag := range []string{"--listen", "--http-listen"} {
 		if !slices.ContainsFunc(args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }) {
 			arguments = append(arguments, flag, "127.0.0.1:0")
 		}
 	}
-	command := exec.Command(Binary(t), arguments...)
+	command := exec.Command(binary, arguments...)
 	// A binary with the race detector would otherwise sleep for a second as it exits.
 	command.Env = append(command.Environ(), "GORACE=atexit_sleep_ms=0")
 	server := &Server{Process: Start(t, command)}

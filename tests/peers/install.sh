@@ -26,3 +26,4 @@ install_python python1
 install_python python2
 install_python fastmcp
 install_node
+go build -C tests/peers/go -buildvcs=false -o "$PWD/.tools/bin/" ./...

@@ -1,0 +1,7 @@
+.PHONY: lint-peers
+
+lint-peers: .tools/python/installed $(TYPESCRIPT_MODULES) tool-golangci-lint
+	$(PYTHON_BIN)/ruff check --no-cache --config clients/python/pyproject.toml tests/peers/servers
+	$(PYTHON_BIN)/ruff format --no-cache --check --config clients/python/pyproject.toml tests/peers/servers
+	$(TYPESCRIPT)/node_modules/.bin/oxlint --deny-warnings tests/peers/servers tests/peers/resolve.mjs
+	cd tests/peers/go && go mod tidy -diff && $(CURDIR)/$(BIN)/golangci-lint run
