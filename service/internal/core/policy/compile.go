@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -23,11 +22,7 @@ type Rule struct {
 	Message string
 
 	program cel.Program
-	// metered is false for a rule whose time is linear in its input. Counting its
-	// cost would take longer than evaluating it.
-	metered bool
-	// unbounded names a function that it calls in a way that no limit could stop.
-	unbounded string
+	costs   *costPlan
 	// words are its string constants and member names, and folded the same under jsonrpc.Fold.
 	words, folded map[string]bool
 }
@@ -56,7 +51,6 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		ext.Strings(),
 		cel.Lib(functions{}),
-		boundedSplit,
 	)
 })
 
@@ -76,36 +70,18 @@ func (r *Rule) Compile(expression string) error {
 	}
 	r.words, r.folded = map[string]bool{}, map[string]bool{}
 	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(r.survey))
-	if r.unbounded != "" {
-		return fmt.Errorf("what %s is given must be a constant or come from claims, or a client could make it run for minutes", r.unbounded)
+	if err := checkBounds(checked.NativeRep().Expr()); err != nil {
+		return err
 	}
-	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
-	if r.metered {
-		options = append(options, cel.CostLimit(costLimit), cel.CostTracking(prices{}))
-	}
-	r.program, err = env.Program(checked, options...)
+	r.costs = planCosts(checked.NativeRep().Expr())
+	r.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize),
+		cel.CustomDecoratorV2(meterPatterns), cel.CustomDecoratorV2(r.costs.decorate))
 	return err
-}
-
-// linear lists the functions, besides the operators, whose time is linear in their input.
-var linear = []string{
-	"startsWith", "endsWith", "contains", "size", "lowerAscii", "upperAscii", "trim",
-	"int", "uint", "double", "string", "bool", "type", "dyn", "or", "orValue", "hasValue", "value",
 }
 
 func (r *Rule) survey(node ast.Expr) {
 	var word string
 	switch node.Kind() {
-	case ast.ComprehensionKind:
-		r.metered = true
-	case ast.CallKind:
-		function, operands := node.AsCall().FunctionName(), node.AsCall().Args()
-		operator := strings.ContainsAny(function, "_@")
-		fixedPattern := function == "matches" && operands[len(operands)-1].Kind() == ast.LiteralKind
-		r.metered = r.metered || !operator && !fixedPattern && !slices.Contains(linear, function)
-		if sizedByClient(node.AsCall()) {
-			r.unbounded = function
-		}
 	case ast.SelectKind:
 		word = node.AsSelect().FieldName()
 	case ast.LiteralKind:

@@ -1,58 +1,230 @@
 package policy
 
 import (
+	"slices"
+
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
-	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/pattern"
 )
 
-// bytesPerUnit lets a loop go twice over a body of the default limit.
-const bytesPerUnit = 32
+// CEL's own cost tracking counts a call after it has returned, which is too late to stop
+// it. Here work is paid for before it is done, in steps of roughly a nanosecond.
+const (
+	// maxSteps is shared by all the rules and calls of one request.
+	maxSteps = 1_000_000_000
+	// stepsPerNode is for evaluating one node of an expression, whatever its operands' size.
+	stepsPerNode = 60
+	// stepsPerRule is for starting on one rule.
+	stepsPerRule = 200
 
-// prices covers the calls that CEL counts as one step or so whatever their operands'
-// size. In a loop, those would let a client buy quadratic time. It also covers a
-// pattern, which CEL prices so high that one ordinary file would pass the limit.
-type prices struct{}
+	// meterVariable is how a running program finds its meter. No rule can spell it.
+	meterVariable = "@meter"
+)
 
-// CallCost returns nil where CEL's own figure holds.
-func (prices) CallCost(function, overload string, operands []ref.Val, _ ref.Val) *uint64 {
-	comparison := function == operators.Equals || function == operators.NotEquals || function == operators.In
-	if !comparison && function != overloads.Size && function != overloads.Matches && overload != "" {
-		return nil
-	}
-	total := 0
-	for i, operand := range operands {
-		_, isText := operand.(types.String)
-		_, isMap := operand.(traits.Mapper)
-		if lookup := function == operators.In && i == 1 && isMap; isText || comparison && !lookup {
-			total += weight(operand)
-		}
-	}
-	return new(uint64(1 + total/bytesPerUnit))
+// meter counts the work of one request.
+type meter struct {
+	spent int
+	// operands holds those of the calls that are being evaluated, until each is priced.
+	operands []ref.Val
+	// matchers are kept by their pattern's text.
+	matchers map[string]*pattern.Matcher
 }
 
-// weight is roughly a value's size in bytes. It decodes nothing.
-func weight(value ref.Val) (total int) {
-	const part = bytesPerUnit / 4
-	var members []*member
-	switch value := value.(type) {
-	case types.String:
-		return len(value)
-	case lazyMap:
-		if o, isArgument := value.table.(*object); isArgument {
-			return o.bytes + part*len(o.members)
+// Spend reports whether so many steps were left.
+func (m *meter) Spend(steps int) bool {
+	m.spent += min(steps, maxSteps+1)
+	return !m.exhausted()
+}
+
+// emptied returns a meter for the next request, which holds on to none of this one's values.
+func (m *meter) emptied() meter {
+	clear(m.operands)
+	return meter{operands: m.operands}
+}
+
+func (m *meter) exhausted() bool { return m.spent > maxSteps }
+
+// spendOrStop ends the running program if the steps are not left. Only a panic gets out of
+// a loop, since CEL goes on after an error. Program.Eval recovers it.
+func (m *meter) spendOrStop(steps int) {
+	if !m.Spend(steps) {
+		panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "cost limit exceeded"})
+	}
+}
+
+func meterOf(frame *interpreter.ExecutionFrame) *meter {
+	found, _ := frame.ResolveName(meterVariable)
+	return found.(*meter)
+}
+
+// costPlan says where a rule's program pays.
+type costPlan struct {
+	// steps is for one evaluation, without the rounds of its loops or the size of any value.
+	steps int
+	// tolls are by the id of the node whose value they are given.
+	tolls map[int64]toll
+	// slots is how many of the meter's operands the rule uses.
+	slots int
+}
+
+// toll is paid once a node has its value, and before that value is used.
+type toll func(m *meter, value ref.Val)
+
+func planCosts(expression ast.Expr) *costPlan {
+	plan := &costPlan{steps: stepsPerRule + fixedSteps(expression), tolls: map[int64]toll{}}
+	ast.PreOrderVisit(expression, ast.NewExprVisitor(func(node ast.Expr) {
+		switch node.Kind() {
+		case ast.ComprehensionKind:
+			plan.addLoop(node.AsComprehension())
+		case ast.CallKind:
+			plan.addCall(node.AsCall())
+		case ast.MapKind:
+			for _, entry := range node.AsMap().Entries() {
+				plan.addText(entry.AsMapEntry().Key(), stepsPerByte)
+			}
 		}
-		return part * value.size()
-	case traits.Lister:
-		members, _ = value.Value().([]*member)
-		for _, m := range members {
-			total += part + len(m.text)
+	}))
+	return plan
+}
+
+func fixedSteps(expression ast.Expr) (steps int) {
+	ast.PreOrderVisit(expression, ast.NewExprVisitor(func(node ast.Expr) {
+		if node.Kind() != ast.LiteralKind {
+			steps += stepsPerNode
+		} else {
+			steps += stepsPerConstant + lengthOf(node.AsLiteral())
 		}
-		for elements := value.Iterator(); members == nil && elements.HasNext() == types.True; {
-			total += part + weight(elements.Next())
+	}))
+	return steps
+}
+
+func (p *costPlan) addLoop(loop ast.ComprehensionExpr) {
+	round := stepsPerNode + fixedSteps(loop.LoopCondition()) + fixedSteps(loop.LoopStep())
+	p.tolls[loop.LoopCondition().ID()] = func(m *meter, _ ref.Val) { m.spendOrStop(round) }
+	p.tolls[loop.IterRange().ID()] = (*meter).payForKeys
+}
+
+func (p *costPlan) addText(operand ast.Expr, perByte int) {
+	if !isConstant(operand) {
+		p.tolls[operand.ID()] = func(m *meter, value ref.Val) { m.spendOrStop(perByte * lengthOf(value)) }
+	}
+}
+
+func (p *costPlan) addCall(call ast.CallExpr) {
+	operands := operandsOf(call)
+	switch function := call.FunctionName(); function {
+	case operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.Conditional, operators.NotStrictlyFalse,
+		operators.OptSelect, "or", "orValue", "hasValue", "value", "dyn", "type", "optional.of", "matches":
+		// These hand their operands on unread, except for matches, which pays as it goes.
+	case operators.Index, operators.OptIndex:
+		p.addText(operands[1], stepsPerByte)
+	case operators.Equals, operators.NotEquals, "startsWith", "endsWith":
+		// A comparison with a literal takes no longer than the literal, which is paid for.
+		if operands[0].Kind() != ast.LiteralKind && operands[1].Kind() != ast.LiteralKind {
+			p.addPriced(operands, prices[function])
+		}
+	case operators.In:
+		if isConstant(operands[1]) {
+			p.addText(operands[0], 1)
+		} else {
+			p.addPriced(operands, payForIn)
+		}
+	default:
+		if price, isListed := prices[function]; isListed {
+			p.addPriced(operands, price)
+			return
+		}
+		for _, operand := range operands {
+			p.addText(operand, stepsPerByteOf(function))
 		}
 	}
-	return total
+}
+
+// addPriced pays for a call once its last operand is known. Constants are left as they
+// are, since CEL builds faster programs around them.
+func (p *costPlan) addPriced(operands []ast.Expr, price price) {
+	var computed []int
+	constants := make([]ref.Val, len(operands))
+	for i, operand := range operands {
+		if isConstant(operand) {
+			constants[i] = constantOf(operand)
+		} else {
+			computed = append(computed, i)
+		}
+	}
+	first := p.slots
+	p.slots += len(operands)
+	for _, i := range computed {
+		isLast := i == computed[len(computed)-1]
+		p.tolls[operands[i].ID()] = func(m *meter, value ref.Val) {
+			if len(m.operands) < p.slots {
+				m.operands = append(m.operands, make([]ref.Val, p.slots-len(m.operands))...)
+			}
+			values := m.operands[first : first+len(constants)]
+			values[i] = value
+			if !isLast {
+				return
+			}
+			for j, constant := range constants {
+				if constant != nil {
+					values[j] = constant
+				}
+			}
+			price(m, values)
+		}
+	}
+}
+
+func operandsOf(call ast.CallExpr) []ast.Expr {
+	if call.IsMemberFunction() {
+		return append([]ast.Expr{call.Target()}, call.Args()...)
+	}
+	return call.Args()
+}
+
+// isConstant reports whether a node is a literal or a list of literals.
+func isConstant(node ast.Expr) bool {
+	if node.Kind() == ast.ListKind {
+		return !slices.ContainsFunc(node.AsList().Elements(), func(element ast.Expr) bool { return !isConstant(element) })
+	}
+	return node.Kind() == ast.LiteralKind
+}
+
+func constantOf(node ast.Expr) ref.Val {
+	if node.Kind() == ast.LiteralKind {
+		return node.AsLiteral()
+	}
+	var elements []ref.Val
+	for _, element := range node.AsList().Elements() {
+		elements = append(elements, constantOf(element))
+	}
+	return types.NewRefValList(types.DefaultTypeAdapter, elements)
+}
+
+// decorate puts the tolls into a program. It must be the last of the program's decorators.
+func (p *costPlan) decorate(node interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	if pay := p.tolls[node.ID()]; pay != nil {
+		return &tolledNode{node, pay}, nil
+	}
+	return node, nil
+}
+
+type tolledNode struct {
+	interpreter.InterpretableV2
+	pay toll
+}
+
+func (n *tolledNode) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	value := n.InterpretableV2.Exec(frame)
+	n.pay(meterOf(frame), value)
+	return value
+}
+
+func (n *tolledNode) Eval(activation interpreter.Activation) ref.Val {
+	return interpreter.EvalActivation(activation, n.Exec)
 }

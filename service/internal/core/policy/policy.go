@@ -11,9 +11,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 )
 
-// costLimit bounds the loops of all rules on one request, in CEL's units.
-const costLimit = 1_000_000
-
 // Outcome is what the rules say of a call.
 type Outcome uint8
 
@@ -46,14 +43,14 @@ type Evaluation struct {
 	method, name, arguments, headers, claims any
 	// fault refuses the request even where CEL's && and || would overlook an error.
 	fault *finding.Finding
-	spent uint64
+	meter
 	decoder
 }
 
 // Begin starts on a request. Beginning with the zero Request lets go of the last.
 func (e *Evaluation) Begin(request Request) {
 	clear(e.held)
-	*e = Evaluation{request: request, held: e.held[:0]}
+	*e = Evaluation{request: request, held: e.held[:0], meter: e.emptied()}
 }
 
 // Check applies the rules to a call. Their order never decides the outcome.
@@ -99,14 +96,14 @@ func (e *Evaluation) deny(refusal *finding.Finding) Result {
 
 func (e *Evaluation) evaluate(rule *Rule) (holds, unknown bool, cause *finding.Finding) {
 	e.rule = rule
-	result, details, err := rule.program.Eval((*variables)(e))
-	if rule.metered && details != nil && details.ActualCost() != nil {
-		e.spent += *details.ActualCost()
+	if !e.Spend(rule.costs.steps) {
+		return false, false, because("it is over the cost limit")
 	}
+	result, _, err := rule.program.Eval((*variables)(e))
 	switch {
 	case e.fault != nil:
 		return false, false, e.fault
-	case e.spent > costLimit:
+	case e.exhausted():
 		return false, false, because("it is over the cost limit")
 	case err != nil:
 		return false, false, because("%s", rule.explain(err))

@@ -26,6 +26,8 @@ func (v *variables) ResolveName(name string) (any, bool) {
 		return types.NewUnknown(0, types.NewAttributeTrail(name)), true
 	}
 	switch name {
+	case meterVariable:
+		return &e.meter, true
 	case "method":
 		return once(&e.method, func() ref.Val { return types.String(e.call.Method) }), true
 	case "name":

@@ -1,0 +1,172 @@
+package pattern
+
+import (
+	"encoding/binary"
+	"regexp/syntax"
+	"slices"
+	"unicode/utf8"
+)
+
+const (
+	stepsPerByte        = 4
+	stepsPerWideRune    = 40
+	stepsPerTransition  = 200
+	stepsPerInstruction = 30
+	// stepsPerKeptByte makes the budget bound memory too.
+	stepsPerKeptByte = 16
+
+	// stepsPerPayment is how much work is done between two payments.
+	stepsPerPayment = 100_000
+
+	stateBytes, wideTransitionBytes = 1200, 48
+	endOfText                       = -1
+)
+
+// automaton is a deterministic automaton whose states are built as the text reaches them.
+type automaton struct {
+	program  *syntax.Prog
+	anchored bool
+	start    *state
+	states   map[string]*state
+	// wide has the transitions on characters beyond ASCII, and at the end of the text.
+	wide map[transition]*state
+	// unpaid counts the steps since the last payment.
+	unpaid int
+
+	// visited has the number of the last transition that reached each instruction.
+	visited []int
+	number  int
+}
+
+// state is a set of instructions that wait for the next character.
+type state struct {
+	waiting []uint32
+	// previous stands for the last character, as far as ^, $ and \b can tell.
+	previous rune
+	ascii    [utf8.RuneSelf]*state
+}
+
+type transition struct {
+	from *state
+	on   rune
+}
+
+// The two states that end a search.
+var matched, failed = new(state), new(state)
+
+func newAutomaton(program *syntax.Prog) *automaton {
+	return &automaton{
+		program: program, anchored: program.StartCond()&syntax.EmptyBeginText != 0,
+		start: &state{previous: endOfText}, states: map[string]*state{}, wide: map[transition]*state{},
+		visited: make([]int, len(program.Inst)), unpaid: stepsPerKeptByte * (stateBytes + 8*len(program.Inst)),
+	}
+}
+
+func (a *automaton) search(text string, budget Budget) (matches, finished bool) {
+	current := a.start
+	for i := 0; current != matched && current != failed; {
+		switch {
+		case i == len(text):
+			current = a.followWide(current, endOfText)
+		case text[i] < utf8.RuneSelf:
+			next := &current.ascii[text[i]]
+			if *next == nil {
+				*next = a.build(current, rune(text[i]))
+			}
+			current = *next
+			a.unpaid += stepsPerByte
+			i++
+		default:
+			character, size := utf8.DecodeRuneInString(text[i:])
+			current = a.followWide(current, character)
+			i += size
+		}
+		if a.unpaid > stepsPerPayment && !a.pay(budget) {
+			return false, false
+		}
+	}
+	return current == matched, a.pay(budget)
+}
+
+func (a *automaton) pay(budget Budget) bool {
+	steps := a.unpaid
+	a.unpaid = 0
+	return budget.Spend(steps)
+}
+
+func (a *automaton) followWide(from *state, character rune) *state {
+	a.unpaid += stepsPerWideRune
+	next := a.wide[transition{from, character}]
+	if next == nil {
+		next = a.build(from, character)
+		a.wide[transition{from, character}] = next
+		a.unpaid += stepsPerKeptByte * wideTransitionBytes
+	}
+	return next
+}
+
+// build works out the state that follows one character. A match may begin at any character.
+func (a *automaton) build(from *state, character rune) *state {
+	a.unpaid += stepsPerTransition
+	a.number++
+	context := syntax.EmptyOpContext(from.previous, character)
+	pending := append(slices.Clone(from.waiting), uint32(a.program.Start)) //nolint:gosec // It is an index of Inst.
+	var waiting []uint32
+	for len(pending) > 0 {
+		index := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if a.visited[index] == a.number {
+			continue
+		}
+		a.visited[index] = a.number
+		a.unpaid += stepsPerInstruction
+		switch instruction := &a.program.Inst[index]; instruction.Op {
+		case syntax.InstMatch:
+			return matched
+		case syntax.InstFail:
+		case syntax.InstAlt, syntax.InstAltMatch:
+			pending = append(pending, instruction.Out, instruction.Arg)
+		case syntax.InstCapture, syntax.InstNop:
+			pending = append(pending, instruction.Out)
+		case syntax.InstEmptyWidth:
+			if instruction.Arg&^uint32(context) == 0 {
+				pending = append(pending, instruction.Out)
+			}
+		case syntax.InstRune, syntax.InstRune1, syntax.InstRuneAny, syntax.InstRuneAnyNotNL:
+			if instruction.MatchRune(character) {
+				waiting = append(waiting, instruction.Out)
+			}
+		}
+	}
+	if character == endOfText || a.anchored && len(waiting) == 0 {
+		return failed
+	}
+	return a.stateOf(waiting, representative(character))
+}
+
+// representative returns one character for all those that ^, $ and \b treat alike.
+func representative(character rune) rune {
+	switch {
+	case character == '\n':
+		return '\n'
+	case syntax.IsWordChar(character):
+		return 'a'
+	}
+	return ' '
+}
+
+func (a *automaton) stateOf(waiting []uint32, previous rune) *state {
+	slices.Sort(waiting)
+	waiting = slices.Compact(waiting)
+	key := utf8.AppendRune(nil, previous)
+	for _, index := range waiting {
+		key = binary.LittleEndian.AppendUint32(key, index)
+	}
+	found := a.states[string(key)]
+	if found == nil {
+		found = &state{waiting: waiting, previous: previous}
+		a.states[string(key)] = found
+		a.unpaid += stepsPerKeptByte * (stateBytes + 2*len(key))
+	}
+	return found
+}

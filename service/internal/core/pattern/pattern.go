@@ -1,0 +1,74 @@
+// Package pattern tests text against a regular expression, and reports the work as it
+// goes so that its caller can stop it. Package regexp cannot be stopped, and its time on a
+// long text is the product of the text's length and the pattern's.
+package pattern
+
+import (
+	"regexp"
+	"regexp/syntax"
+)
+
+// Work is counted in steps of roughly a nanosecond.
+const (
+	// stepsPerThread is what regexp takes for one instruction at one byte.
+	stepsPerThread = 12
+	// smallSearch is the most steps for which regexp beats building an automaton.
+	smallSearch = 50_000
+)
+
+// Pattern is a compiled expression in RE2 syntax. It is safe for concurrent use.
+type Pattern struct {
+	direct  *regexp.Regexp
+	program *syntax.Prog
+}
+
+// Compile accepts what regexp.Compile does.
+func Compile(expression string) (*Pattern, error) {
+	direct, err := regexp.Compile(expression)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	program, err := syntax.Compile(parsed.Simplify())
+	return &Pattern{direct: direct, program: program}, err
+}
+
+// Size returns the number of instructions.
+func (p *Pattern) Size() int { return len(p.program.Inst) }
+
+// Budget pays for work.
+type Budget interface {
+	// Spend reports whether so many steps were left.
+	Spend(steps int) bool
+}
+
+// Matcher tests texts against one pattern, and keeps what it learns from each for the
+// next. It is not safe for concurrent use.
+type Matcher struct {
+	Pattern   *Pattern
+	automaton *automaton
+	// directSteps is what the searches without the automaton have cost.
+	directSteps int
+}
+
+// IsSmall reports whether a new Matcher would keep nothing from this text.
+func (p *Pattern) IsSmall(text string) bool { return p.worstSteps(text) <= smallSearch }
+
+func (p *Pattern) worstSteps(text string) int { return stepsPerThread * p.Size() * (len(text) + 1) }
+
+// Match reports whether the text holds a match. It gives up, and is not finished, when the
+// budget runs out.
+func (m *Matcher) Match(text string, budget Budget) (matches, finished bool) {
+	if steps := m.Pattern.worstSteps(text); m.automaton == nil && m.directSteps+steps <= smallSearch {
+		m.directSteps += steps
+		finished = budget.Spend(steps)
+		return finished && m.Pattern.direct.MatchString(text), finished
+	}
+	if m.automaton == nil {
+		m.automaton = newAutomaton(m.Pattern.program)
+	}
+	return m.automaton.search(text, budget)
+}
