@@ -1,6 +1,6 @@
 // Asks mcpverdict about a request, and forwards it only with the headers of the verdict.
 
-const MCP_HEADER = /^(mcp[-_]|last[-_]event[-_]id$)/;
+const MCP_HEADER = /^(mcp[-_]|last[-_]event[-_]id$|x[-_]mcpverdict[-_]batch$)/;
 // No two names of this form share a variable.
 const LISTABLE = /^[a-z0-9]+([-_][a-z0-9]+)*$/;
 
@@ -18,7 +18,9 @@ function check(r) {
             if (reply.headersOut['Allow']) {
                 r.headersOut['Allow'] = reply.headersOut['Allow'];
             }
-            refuse(r, reply.status, reply.responseText);
+            // Forward-auth cannot refuse with a 2xx, so a denial names the status that the client should get.
+            const status = Number(reply.headersOut['X-Mcpverdict-Status'] || reply.status);
+            refuse(r, status, reply.responseText);
         } else {
             unavailable(r, 'The request could not be judged.');
         }

@@ -11,11 +11,16 @@ http:
         maxBodySize: 16777217
         maxResponseBodySize: 1048576
         # Traefik deletes every header that matches, and then adds the reply's.
-        authResponseHeadersRegex: '(?i)^(mcp[-_]|last[-_]event[-_]id$)'
+        authResponseHeadersRegex: '(?i)^(mcp[-_]|last[-_]event[-_]id$|x[-_]mcpverdict[-_]batch$)'
     # What follows an upgrade would reach the server unchecked.
     no-upgrade:
       headers:
         customRequestHeaders: {Upgrade: ""}
+    # Traefik has no fixed reply. No client has this address, so each gets 400.
+    refuse:
+      ipAllowList:
+        sourceRange: [255.255.255.255/32]
+        rejectStatusCode: 400
 
   routers:
     # The unchecked routers match whole paths and HTTP methods only, so that no
@@ -44,6 +49,13 @@ http:
       parentRefs: [checked]
       rule: Header(`Mcp-Method`, `tools/call`) && Header(`Mcp-Name`, `purge`)
       service: mcp-server # for purge
+    # A batch of different calls has no one name, so it could carry purge past its route.
+    mixed-batch:
+      parentRefs: [checked]
+      rule: Header(`X-Mcpverdict-Batch`, `mixed`)
+      priority: 1000
+      middlewares: [refuse]
+      service: noop@internal
     mcp:
       parentRefs: [checked]
       rule: PathPrefix(`/`)
