@@ -1,0 +1,95 @@
+// What the two TypeScript drivers share. clients.go defines their input and output.
+import { json } from "node:stream/consumers";
+
+type Step = { do: "list_tools" } | { do: "call"; name: string; arguments?: Record<string, unknown> } | { do: "read"; uri: string };
+
+export interface Session {
+  transport: "http" | "sse" | "stdio";
+  legacy?: boolean;
+  url: string;
+  token?: string;
+  command: string[];
+  env?: Record<string, string>;
+  steps: Step[];
+}
+
+/** The methods that the clients of both SDKs have. */
+interface Client {
+  listTools(params?: { cursor?: string }): Promise<{ tools: { name: string }[]; nextCursor?: string }>;
+  callTool(params: { name: string; arguments?: Record<string, unknown> }): Promise<Record<string, unknown>>;
+  readResource(params: { uri: string }): Promise<{ contents: object[] }>;
+  close(): Promise<void>;
+}
+
+export interface Connected {
+  client: Client;
+  version?: string;
+}
+
+interface Report {
+  version?: string;
+  outcomes: object[];
+  failure?: string;
+}
+
+type Connect = (session: Session) => Promise<Connected>;
+
+export function httpOptions({ token }: Session): { requestInit: RequestInit } {
+  return { requestInit: { headers: token ? { Authorization: `Bearer ${token}` } : {} } };
+}
+
+export function stdioOptions({ command: [command, ...args], env }: Session): { command: string; args: string[]; env?: Record<string, string> } {
+  return { command, args, env };
+}
+
+function textOf(parts: unknown): string {
+  return (parts as { text?: string }[]).map((part) => part.text ?? "").join("");
+}
+
+async function toolNames(client: Client): Promise<string[]> {
+  const names: string[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await client.listTools({ cursor });
+    names.push(...page.tools.map((tool) => tool.name));
+    cursor = page.nextCursor;
+  } while (cursor !== undefined);
+  return names;
+}
+
+async function take(client: Client, step: Step): Promise<object> {
+  switch (step.do) {
+    case "list_tools":
+      return { tools: await toolNames(client) };
+    case "call": {
+      const result = await client.callTool({ name: step.name, arguments: step.arguments ?? {} });
+      return { text: textOf(result.content), isError: result.isError };
+    }
+    case "read":
+      return { text: textOf((await client.readResource({ uri: step.uri })).contents) };
+  }
+}
+
+function describe({ code, message, data }: Error & { code?: unknown; data?: unknown }): object {
+  return { error: { code: typeof code === "number" ? code : undefined, message, data } };
+}
+
+async function run(connect: Connect, session: Session): Promise<Report> {
+  const report: Report = { outcomes: [] };
+  try {
+    const { client, version } = await connect(session);
+    report.version = version;
+    for (const step of session.steps) report.outcomes.push(await take(client, step).catch(describe));
+    await client.close();
+  } catch (error) {
+    report.failure = String(error);
+  }
+  return report;
+}
+
+export async function main(connect: Connect): Promise<void> {
+  const reports: Report[] = [];
+  for (const session of (await json(process.stdin)) as Session[]) reports.push(await run(connect, session));
+  // A transport that failed to connect may keep a timer alive.
+  process.stdout.write(JSON.stringify(reports), () => process.exit());
+}

@@ -1,0 +1,89 @@
+"""What the two Python drivers share. clients.go defines their input and output."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol
+
+import anyio
+
+Json = dict[str, Any]
+
+SESSION_SECONDS = 30
+
+
+class Caller(Protocol):
+    """A connected client. Its results are the SDK's models."""
+
+    version: str
+
+    async def list_tools(self, cursor: str | None) -> Any: ...
+    async def call(self, name: str, arguments: Json) -> Any: ...
+    async def read(self, uri: str) -> Any: ...
+
+
+Connect = Callable[[Json], AbstractAsyncContextManager[Caller]]
+
+
+def headers(session: Json) -> dict[str, str]:
+    return {"Authorization": f"Bearer {session['token']}"} if "token" in session else {}
+
+
+def as_json(model: Any) -> Json:
+    """The two SDKs name their fields differently, but agree on the wire."""
+    return dict(model.model_dump(mode="json", by_alias=True, exclude_none=True))
+
+
+def text_of(parts: list[Json]) -> str:
+    return "".join(part.get("text", "") for part in parts)
+
+
+async def tool_names(caller: Caller) -> list[str]:
+    names: list[str] = []
+    cursor = None
+    while True:
+        page = as_json(await caller.list_tools(cursor))
+        names += [tool["name"] for tool in page["tools"]]
+        cursor = page.get("nextCursor")
+        if cursor is None:
+            return names
+
+
+async def take(caller: Caller, step: Json) -> Json:
+    match step["do"]:
+        case "list_tools":
+            return {"tools": await tool_names(caller)}
+        case "call":
+            result = as_json(await caller.call(step["name"], step.get("arguments", {})))
+            return {"text": text_of(result["content"]), "isError": result.get("isError", False)}
+        case "read":
+            return {"text": text_of(as_json(await caller.read(step["uri"]))["contents"])}
+    raise ValueError(f"There is no step {step['do']}.")
+
+
+def describe(error: Exception) -> Json:
+    if rpc_error := getattr(error, "error", None):
+        return as_json(rpc_error)
+    return {"message": repr(error)}
+
+
+async def run(connect: Connect, session: Json) -> Json:
+    report: Json = {"outcomes": []}
+    try:
+        with anyio.fail_after(SESSION_SECONDS):
+            async with connect(session) as caller:
+                report["version"] = caller.version
+                for step in session["steps"]:
+                    try:
+                        outcome = await take(caller, step)
+                    except Exception as error:
+                        outcome = {"error": describe(error)}
+                    report["outcomes"].append(outcome)
+    except Exception as error:
+        report["failure"] = repr(error)
+    return report
+
+
+def main(connect: Connect) -> None:
+    json.dump([anyio.run(run, connect, session) for session in json.load(sys.stdin)], sys.stdout)

@@ -1,0 +1,34 @@
+// Drives the client of the TypeScript SDK 1.x.
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { type Connected, httpOptions, main, type Session, stdioOptions } from "./steps.mts";
+
+function transportFor(session: Session): Transport {
+  switch (session.transport) {
+    case "http":
+      return new StreamableHTTPClientTransport(new URL(session.url), httpOptions(session));
+    case "sse":
+      return new SSEClientTransport(new URL(session.url), httpOptions(session));
+    case "stdio":
+      return new StdioClientTransport(stdioOptions(session));
+  }
+}
+
+async function connect(session: Session): Promise<Connected> {
+  const client = new Client({ name: "typescript1", version: "1" });
+  const connected: Connected = { client };
+  // This client tells only its transport which version was agreed.
+  const transport = transportFor(session);
+  const setVersion = transport.setProtocolVersion?.bind(transport);
+  transport.setProtocolVersion = (version: string): void => {
+    connected.version = version;
+    setVersion?.(version);
+  };
+  await client.connect(transport);
+  return connected;
+}
+
+await main(connect);

@@ -1,0 +1,24 @@
+// Drives the client of the TypeScript SDK 2.x.
+import { Client, SSEClientTransport, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { type Connected, httpOptions, main, type Session, stdioOptions } from "./steps.mts";
+
+function transportFor(session: Session): Transport {
+  switch (session.transport) {
+    case "http":
+      return new StreamableHTTPClientTransport(new URL(session.url), httpOptions(session));
+    case "sse":
+      return new SSEClientTransport(new URL(session.url), httpOptions(session));
+    case "stdio":
+      return new StdioClientTransport(stdioOptions(session));
+  }
+}
+
+async function connect(session: Session): Promise<Connected> {
+  const mode = session.legacy ? "legacy" : "auto";
+  const client = new Client({ name: "typescript2", version: "1" }, { versionNegotiation: { mode } });
+  await client.connect(transportFor(session));
+  return { client, version: client.getNegotiatedProtocolVersion() };
+}
+
+await main(connect);
