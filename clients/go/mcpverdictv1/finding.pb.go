@@ -67,7 +67,8 @@ const (
 	// A size, depth or count is over its limit, or the gateway cut the body short
 	// (413, -32600).
 	Reason_REASON_LIMIT_EXCEEDED Reason = 16
-	// The profile forbids this origin or call (403, 403).
+	// The profile forbids this origin or call (403, 403). The status is 200 for a
+	// request whose client accepts JSON, unless the profile has deny_status: 403.
 	Reason_REASON_POLICY_DENIED Reason = 17
 	// The service cannot judge now, as with an unknown profile (503, -32603).
 	Reason_REASON_UNAVAILABLE Reason = 18

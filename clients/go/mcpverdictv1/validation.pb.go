@@ -673,7 +673,8 @@ func (x *Mismatch) GetReply() *HttpReply {
 // A complete HTTP response.
 type HttpReply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The HTTP status code.
+	// The HTTP status code. A denied call's is usually 200, so it does not say
+	// whether to forward the request.
 	Status uint32 `protobuf:"varint,1,opt,name=status,proto3" json:"status,omitempty"`
 	// Content-Type, and Allow on a 405.
 	Headers []*Header `protobuf:"bytes,2,rep,name=headers,proto3" json:"headers,omitempty"`
@@ -1047,7 +1048,8 @@ type Open struct {
 	Settle *durationpb.Duration `protobuf:"bytes,4,opt,name=settle,proto3" json:"settle,omitempty"`
 	// Stdio only: the gateway gives the server the bytes of the forward events, and
 	// no others. The service can then judge the client's lines, and answer a
-	// refused call itself.
+	// refused call itself. Without it, a stdio stream fails to open under a
+	// profile that enforces rules.
 	Relay bool `protobuf:"varint,5,opt,name=relay,proto3" json:"relay,omitempty"`
 	// With relay: what the gateway has verified about the client. The profile's
 	// rules see it as `claims`.

@@ -68,7 +68,10 @@ export enum Reason {
    * (413, -32600).
    */
   LIMIT_EXCEEDED = "REASON_LIMIT_EXCEEDED",
-  /** POLICY_DENIED - The profile forbids this origin or call (403, 403). */
+  /**
+   * POLICY_DENIED - The profile forbids this origin or call (403, 403). The status is 200 for a
+   * request whose client accepts JSON, unless the profile has deny_status: 403.
+   */
   POLICY_DENIED = "REASON_POLICY_DENIED",
   /** UNAVAILABLE - The service cannot judge now, as with an unknown profile (503, -32603). */
   UNAVAILABLE = "REASON_UNAVAILABLE",

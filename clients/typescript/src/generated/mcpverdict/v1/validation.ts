@@ -258,7 +258,10 @@ export interface Mismatch {
 
 /** A complete HTTP response. */
 export interface HttpReply {
-  /** The HTTP status code. */
+  /**
+   * The HTTP status code. A denied call's is usually 200, so it does not say
+   * whether to forward the request.
+   */
   status: number;
   /** Content-Type, and Allow on a 405. */
   headers: Header[];
@@ -340,7 +343,8 @@ export interface Open {
   /**
    * Stdio only: the gateway gives the server the bytes of the forward events, and
    * no others. The service can then judge the client's lines, and answer a
-   * refused call itself.
+   * refused call itself. Without it, a stdio stream fails to open under a
+   * profile that enforces rules.
    */
   relay: boolean;
   /**
