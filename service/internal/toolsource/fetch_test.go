@@ -1,0 +1,46 @@
+package toolsource
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func TestAFetchSeesToolsThatNeedClientCapabilities(t *testing.T) {
+	for _, stateless := range []bool{true, false} {
+		server := mcp.NewServer(&mcp.Implementation{Name: "picky", Version: "1"}, nil)
+		type input struct {
+			Force bool `json:"force"`
+		}
+		mcp.AddTool(server, &mcp.Tool{Name: "ask"}, func(context.Context, *mcp.CallToolRequest, input) (*mcp.CallToolResult, any, error) {
+			return nil, nil, nil
+		})
+		server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+			return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+				if list, isList := request.(*mcp.ListToolsRequest); isList {
+					declared := list.ClientCapabilities()
+					if declared.RootsV2 == nil || declared.Sampling == nil || declared.Elicitation == nil || declared.Elicitation.URL == nil {
+						return &mcp.ListToolsResult{Tools: []*mcp.Tool{}}, nil
+					}
+				}
+				return next(ctx, method, request)
+			}
+		})
+		options := &mcp.StreamableHTTPOptions{Stateless: stateless}
+		listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options))
+		t.Cleanup(listener.Close)
+
+		endpoint := Endpoint{URL: listener.URL}
+		fetched, err := endpoint.Fetch(t.Context(), slog.New(slog.DiscardHandler))
+		if err != nil || fetched.Tool("ask") == nil {
+			t.Fatalf("stateless %t: %d tools, %v", stateless, fetched.Len(), err)
+		}
+		if force, _ := fetched.Tool("ask").Arguments.Member("force"); force.TypeNames() != "boolean" {
+			t.Errorf("stateless %t: force is %s", stateless, force.TypeNames())
+		}
+	}
+}
