@@ -65,19 +65,6 @@ func (e *Endpoint) Fetch(ctx context.Context, log *slog.Logger) (*catalog.Catalo
 	return fetched, nil
 }
 
-// everyCapability is what the fetch declares, since some servers list a tool only to a
-// client that could serve its requests. The fetch calls no tool, so it serves none.
-func everyCapability() *mcp.ClientCapabilities {
-	capabilities := &mcp.ClientCapabilities{
-		RootsV2:     &mcp.RootCapabilities{ListChanged: true},
-		Sampling:    &mcp.SamplingCapabilities{Context: &mcp.SamplingContextCapabilities{}, Tools: &mcp.SamplingToolsCapabilities{}},
-		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
-	}
-	capabilities.AddExtension("io.modelcontextprotocol/tasks", nil)
-	capabilities.AddExtension("io.modelcontextprotocol/ui", map[string]any{"mimeTypes": []string{"text/html;profile=mcp-app"}})
-	return capabilities
-}
-
 func (e *Endpoint) list(ctx context.Context, each func(*mcp.Tool) error) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "mcpverdict", Version: "1"}, &mcp.ClientOptions{Capabilities: everyCapability()})
 	// The SDK drops tools by rules of its own, which reject some nullable types. The
@@ -92,6 +79,7 @@ func (e *Endpoint) list(ctx context.Context, each func(*mcp.Tool) error) error {
 			return result, err
 		}
 	})
+	client.AddSendingMiddleware(declareTasks)
 	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{
 		Endpoint: e.URL, HTTPClient: &http.Client{Transport: e, Timeout: fetchTimeout}, MaxRetries: -1, DisableStandaloneSSE: true,
 	}, nil)

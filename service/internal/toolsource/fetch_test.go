@@ -1,7 +1,9 @@
 package toolsource
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -23,7 +25,7 @@ func TestAFetchSeesToolsThatNeedClientCapabilities(t *testing.T) {
 			return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 				if list, isList := request.(*mcp.ListToolsRequest); isList {
 					declared := list.ClientCapabilities()
-					if declared.RootsV2 == nil || declared.Sampling == nil || declared.Elicitation == nil || declared.Elicitation.URL == nil {
+					if declared.RootsV2 == nil || declared.Sampling == nil || declared.Elicitation == nil || declared.Elicitation.URL == nil { //nolint:staticcheck // Legacy servers still ask.
 						return &mcp.ListToolsResult{Tools: []*mcp.Tool{}}, nil
 					}
 				}
@@ -31,7 +33,18 @@ func TestAFetchSeesToolsThatNeedClientCapabilities(t *testing.T) {
 			}
 		})
 		options := &mcp.StreamableHTTPOptions{Stateless: stateless}
-		listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options))
+		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options)
+		listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// The SDK's server does not show the legacy tasks capability, so it is looked for here.
+			body, _ := io.ReadAll(r.Body)
+			declaresTasks := bytes.Contains(body, []byte(`"createMessage"`))
+			if !stateless && r.Header.Get("Mcp-Session-Id") == "" && !declaresTasks {
+				http.Error(w, "only a legacy handshake that declares tasks is served", http.StatusBadRequest)
+				return
+			}
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			handler.ServeHTTP(w, r)
+		}))
 		t.Cleanup(listener.Close)
 
 		endpoint := Endpoint{URL: listener.URL}

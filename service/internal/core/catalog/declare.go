@@ -56,7 +56,7 @@ func declare(root map[string]any, size int) *Declaration {
 	}
 	whole := d.ofSchema(root)
 	// The queue grows meanwhile. The values nearest the top come first, since rules read those.
-	for i := 0; i < len(d.queue); i++ {
+	for i := 0; i < len(d.queue); i++ { //nolint:intrange // A range would read the length only once.
 		d.filled(d.queue[i])
 	}
 	return whole
