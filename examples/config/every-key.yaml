@@ -9,6 +9,7 @@ profiles:
     batches: never
     unverified_params: deny
     allowed_origins: [https://app.example]
+    deny_status: 200
     settle: 250ms
     limits:
       request_body: 4MiB
@@ -18,7 +19,7 @@ profiles:
       id: 128
       routing_value: 2KiB
       header_lines: 200
-    tools: {file: ../tools.json}
+    tools: {file: ../tools.json, unlisted: deny}
     rules:
       - name: purge-needs-admin
         deny: method == "tools/call" && name == "purge" && !("admin" in claims.roles)

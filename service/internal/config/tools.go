@@ -28,14 +28,15 @@ func (l *loader) readTools(p *Profile, n *node) error {
 			}
 			return nil
 		},
-		"url":     func(value *node) error { return l.readURL(endpoint, value) },
-		"headers": func(value *node) error { return l.readHeaders(endpoint, value) },
-		"refresh": duration(&endpoint.Refresh, 10*time.Millisecond, 30*24*time.Hour),
+		"url":      func(value *node) error { return l.readURL(endpoint, value) },
+		"headers":  func(value *node) error { return l.readHeaders(endpoint, value) },
+		"unlisted": oneOf(&p.Request.PassUnlisted, map[string]bool{"deny": false, "pass": true}),
+		"refresh":  duration(&endpoint.Refresh, 10*time.Millisecond, 30*24*time.Hour),
 	}.read(n)
 	switch {
 	case err != nil:
 		return err
-	case n.has("file") && len(n.pairs) > 1:
+	case n.has("file") && (n.has("url") || n.has("headers") || n.has("refresh")):
 		return n.fail("tools takes either file, or url with its headers and refresh")
 	case endpoint.URL != "":
 		p.Endpoint = endpoint

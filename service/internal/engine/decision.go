@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/budget"
@@ -66,7 +64,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 	} else {
 		d.Result = d.judge.Refuse(&x.profile.Request, req, obstacle)
 	}
-	x.refreshStaleCatalog(d.Mismatch, d.Notes)
+	x.refreshStaleCatalog(d.RulesLackedTool, d.Mismatch, d.Notes)
 
 	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers}
 	d.record = RequestRecord{Subject: subject, Outcome: requestOutcome(d.Mismatch, shadow), Cause: d.Mismatch, Notes: d.Notes, Begun: begun}
@@ -92,18 +90,6 @@ func requestOutcome(mismatch *finding.Finding, shadow bool) Outcome {
 	default:
 		return Refused
 	}
-}
-
-// refreshStaleCatalog asks for a new catalog after a finding that an old one can cause.
-func (x *Exchange) refreshStaleCatalog(mismatch *finding.Finding, notes []*finding.Finding) {
-	live := x.profile.Live
-	if live != nil && (aboutParameter(mismatch) || slices.ContainsFunc(notes, aboutParameter)) {
-		live.RequestRefresh()
-	}
-}
-
-func aboutParameter(f *finding.Finding) bool {
-	return f != nil && strings.HasPrefix(f.Header, header.ParamPrefix)
 }
 
 // changeNothing makes the decision a pass with no edits.

@@ -76,7 +76,7 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	settings := x.profile.requestSettings()
 	r.judge = lineJudges.Get().(*message.Judge)
 	result := r.judge.Decide(&settings.Settings, line, r.Claims)
-	x.refreshStaleCatalog(result.Mismatch, result.Notes)
+	x.refreshStaleCatalog(result.RulesLackedTool, result.Mismatch, result.Notes)
 	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID}
 	r.record = RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun}
 	if result.Mismatch == nil {

@@ -86,6 +86,7 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 
 	s := &Stream{exchange: x, shadow: x.profile.Shadow, out: timedOutput{output: out, clock: x.engine.clock}}
 	deps := response.Deps{Sink: (*sink)(s), Now: s.out.now, Budget: &x.account}
+	deps.Inspector = x.profile.listWatcherFor(handover.Expectation)
 	if start.Relay != nil {
 		s.relay = &relay{Relay: *start.Relay, stream: s}
 		deps.Relay = s.relay

@@ -38,15 +38,15 @@ func (m *Message) Argument(path []string) (Value, *finding.Finding) {
 			if text := s.nameText(n); text == want {
 				at = s.valueOf(names, i, int(parent.end-1))
 			} else if LooksLike(text, want) {
-				return "", lookAlikeFinding(m.argumentPointer(path[:depth]), text, want)
+				return "", lookAlikeFinding(m.pointerUnder(FieldArguments, path[:depth]), text, want)
 			}
 		}
 	}
 	return s.value(at), nil
 }
 
-func (m *Message) argumentPointer(path []string) string {
-	pointer := m.Pointer(FieldArguments.Path())
+func (m *Message) pointerUnder(field Field, path []string) string {
+	pointer := m.Pointer(field.Path())
 	for _, step := range path {
 		pointer += pointerStep(step)
 	}

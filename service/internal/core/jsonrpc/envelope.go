@@ -27,17 +27,14 @@ type Envelope struct {
 	Method string
 }
 
-// NameField returns the field that names the target of a method that must have one.
-func NameField(method string) (field Field, named bool) {
+// IsNamed reports whether a call of the method must have an id and a target, which a
+// modern client mirrors in Mcp-Name.
+func IsNamed(method string) bool {
 	switch method {
-	case "tools/call", "prompts/get":
-		return FieldName, true
-	case "resources/read":
-		return FieldURI, true
-	case "tasks/get", "tasks/update", "tasks/cancel":
-		return FieldTaskID, true
+	case "tools/call", "prompts/get", "resources/read", "tasks/get", "tasks/update", "tasks/cancel":
+		return true
 	}
-	return 0, false
+	return false
 }
 
 // Envelopes checks that the last scan found one JSON-RPC 2.0 message or a batch of
@@ -95,7 +92,6 @@ func (m *Message) envelope(idLimit int) (Envelope, *finding.Finding) {
 func (m *Message) methodEnvelope() (envelope Envelope, hasID bool, fault *finding.Finding) {
 	method, ok := m.Get(FieldMethod).Text()
 	params, hasID := m.Get(FieldParams), m.Get(FieldID) != ""
-	_, named := NameField(method)
 	switch {
 	case !ok || !header.CanCarry(method):
 		fault = m.invalid(FieldMethod, "The method must be a string that a header can carry: printable ASCII, not empty, with no outer white space.")
@@ -103,7 +99,7 @@ func (m *Message) methodEnvelope() (envelope Envelope, hasID bool, fault *findin
 		fault = m.invalid(FieldMethod, "The message has a method beside a result or an error.")
 	case !params.IsNil() && !params.IsObject() && !params.IsArray():
 		fault = m.invalid(FieldParams, `The member "params" must be an object or an array.`)
-	case named && !hasID:
+	case !hasID && IsNamed(method):
 		fault = m.invalid(FieldID, "A call of "+method+" must have an id.")
 	case hasID:
 		envelope = Envelope{Kind: Request, Method: method}

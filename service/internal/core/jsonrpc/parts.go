@@ -33,6 +33,20 @@ func (v Value) Parts() iter.Seq2[string, Value] {
 	}
 }
 
+// Member returns the first member of that name. It is empty if there is none, or if the
+// value is not an object.
+func (v Value) Member(want string) Value {
+	if !v.IsObject() {
+		return ""
+	}
+	for name, member := range v.Parts() {
+		if name == want {
+			return member
+		}
+	}
+	return ""
+}
+
 // skipValue returns the end of the value at i, which must be well-formed and inside a container.
 func skipValue(text string, i int) (end int) {
 	switch text[i] {

@@ -8,11 +8,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
-const (
-	methodInitialize = "initialize"
-	methodCallTool   = "tools/call"
-)
-
 func (s *Stage) scan() *finding.Finding {
 	s.scanned = true
 	limits := &s.settings.Limits
@@ -35,10 +30,10 @@ func (s *Stage) CheckLookAlikes() *finding.Finding {
 		s.Members = append(s.Members, Member{Message: &s.scanner.Messages[i]})
 		member := &s.Members[i]
 		method, _ := member.Get(jsonrpc.FieldMethod).Text()
-		if mismatch := member.findNameField(method); mismatch != nil {
+		if mismatch := member.findTarget(method); mismatch != nil {
 			return mismatch
 		}
-		if mismatch := member.LookAlike(member.NameField, jsonrpc.FieldArguments, jsonrpc.FieldMeta, jsonrpc.FieldVersion); mismatch != nil {
+		if mismatch := member.LookAlike(jsonrpc.FieldArguments, jsonrpc.FieldMeta, jsonrpc.FieldVersion); mismatch != nil {
 			return mismatch
 		}
 		if method == methodCallTool {

@@ -29,6 +29,8 @@ type Result struct {
 	Common Routing
 	// Notes are findings that did not stop the line.
 	Notes []*finding.Finding
+	// RulesLackedTool is true if a tool that the catalog lacks was called under rules.
+	RulesLackedTool bool
 }
 
 // The steps before the policy, numbered as in docs/rules.md. The first that fails gives the mismatch.
@@ -65,6 +67,7 @@ func (j *Judge) Decide(settings *Settings, line []byte, claims policy.Claims) *R
 		result.Reply = stage.replyToLine(result.Mismatch)
 	}
 	result.Version, result.Notes = stage.Version, stage.Notes
+	result.RulesLackedTool = stage.RulesLackedTool()
 	return result
 }
 
@@ -122,13 +125,16 @@ func (s *Stage) readVersions() *finding.Finding {
 	return nil
 }
 
-// readParams refuses nothing, since stdio needs no header. An argument that no header
-// could carry fails only a rule that reads that header.
+// readParams refuses an argument of the wrong type. Stdio needs no header, so one that has
+// the right type, yet that no header could carry, fails only a rule that reads its header.
 func (s *Stage) readParams(i int) *finding.Finding {
 	member := &s.Members[i]
 	for _, argument := range member.Arguments {
 		if argument.Value.IsNil() {
 			continue
+		}
+		if mismatch := member.CheckMirroredType(argument); mismatch != nil {
+			return mismatch
 		}
 		text, _, fault := s.MirrorText(member, argument)
 		if fault != nil {

@@ -90,10 +90,10 @@ func TestLines(t *testing.T) {
 		{name: "handshake", line: handshake + "\n", deny: purge},
 		{name: "legacy", line: call(1, "lookup", "") + "\r\n", deny: purge},
 		{name: "modern", line: call(1, "lookup", modern), deny: purge},
-		{name: "mixed batch", line: batch(call(1, "a", ""), notification, answer), deny: purge},
+		{name: "mixed batch", line: batch(call(1, "lookup", ""), notification, answer), deny: purge},
 		{name: "answer", line: answer, deny: purge},
 		{name: "denied call", line: call(1, "purge", modern), deny: purge, want: finding.PolicyDenied, ids: "1"},
-		{name: "denied batch", line: batch(call(1, "a", ""), notification, answer, call(2, "purge", "")), deny: purge, want: finding.PolicyDenied, ids: "[1,2]"},
+		{name: "denied batch", line: batch(call(1, "lookup", ""), notification, answer, call(2, "purge", "")), deny: purge, want: finding.PolicyDenied, ids: "[1,2]"},
 		{name: "denied notification", line: notification, deny: "true", want: finding.PolicyDenied},
 		{name: "denied answer", line: answer, deny: "true", want: finding.PolicyDenied},
 		{name: "denied batch with no request", line: batch(answer, notification), deny: "true", want: finding.PolicyDenied},
@@ -114,8 +114,9 @@ func TestLines(t *testing.T) {
 		{name: "headers", line: call(1, "lookup", `,"arguments":{"zone":"é","shard":4.2e1}`+modern), deny: `headers != {"mcp-method": "tools/call",
 "mcp-name": "lookup", "mcp-protocol-version": "2026-07-28", "mcp-param-zone": "=?base64?w6k=?=", "mcp-param-shard": "42"}`},
 		{name: "each member's headers", line: batch(call(1, "lookup", ""), call(2, "lookup", `,"arguments":{"shard":42}`)), deny: shard, want: finding.PolicyDenied, ids: "[1,2]"},
-		{name: "unmirrorable and unread", line: call(1, "lookup", `,"arguments":{"shard":[42]}`), deny: purge},
-		{name: "unmirrorable and read", line: call(1, "lookup", `,"arguments":{"shard":[42]}`), deny: shard, want: finding.PolicyDenied, ids: "1"},
+		{name: "mirrored, with the wrong type", line: call(1, "lookup", `,"arguments":{"shard":[42]}`), want: finding.UnmirrorableArgument, ids: "1"},
+		{name: "unmirrorable and unread", line: call(1, "lookup", `,"arguments":{"shard":1e20}`), deny: purge},
+		{name: "unmirrorable and read", line: call(1, "lookup", `,"arguments":{"shard":1e20}`), deny: shard, want: finding.PolicyDenied, ids: "1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			settings := settingsWith(t, c.deny)
@@ -133,7 +134,7 @@ func TestLines(t *testing.T) {
 }
 
 func TestCommonNamesTheRefusedMember(t *testing.T) {
-	line := batch(call(1, "a", ""), call(2, "purge", ""))
+	line := batch(call(1, "lookup", ""), call(2, "purge", ""))
 	common := new(message.Judge).Decide(settingsWith(t, `name == "purge"`), []byte(line), nil).Common
 	if got := []string{common.ID, common.Method, common.Name}; !slices.Equal(got, []string{"2", "tools/call", "purge"}) {
 		t.Errorf("got %q", got)

@@ -18,6 +18,8 @@ type Settings struct {
 	Tools *catalog.Catalog
 	// ToolsPending means that there is to be a catalog, and it has not come yet.
 	ToolsPending bool
+	// PassUnlisted leaves a call of a tool that the catalog lacks to the rules alone.
+	PassUnlisted bool
 	// Versions lists the protocol versions that are accepted. Nil accepts any.
 	Versions []string
 	Batches  Batches
@@ -40,6 +42,8 @@ type Routing struct {
 	// Name is the tool, prompt, resource URI or task id, if HasName.
 	Name    string
 	HasName bool
+	// OmitsNameHeader means that no Mcp-Name is derived from Name.
+	OmitsNameHeader bool
 	// Params are the mirrored arguments, in order of their headers' names.
 	Params []Param
 }

@@ -1,6 +1,8 @@
 package message
 
 import (
+	"slices"
+
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
@@ -10,42 +12,76 @@ import (
 // CheckPolicy is step 10 for each member, or for a request that has none. If it refuses
 // a member, it sets refused to that member's routing fields.
 func (s *Stage) CheckPolicy(request policy.Request, refused *Routing) *finding.Finding {
-	rules := s.settings.Policy
-	if len(rules) == 0 {
+	if !s.hasRules() {
 		return nil
 	}
 	s.evaluation.Begin(request)
 	defer s.evaluation.Begin(policy.Request{})
-	// No variable is unknown here, so a call that is not denied is allowed.
 	if len(s.Members) == 0 {
-		return s.evaluation.Check(rules, policy.Call{Version: s.Version}).Refusal
+		return s.evaluation.Check(s.settings.Policy, policy.Call{Version: s.Version, Housekeeping: true}).Refusal
 	}
 	for i := range s.Members {
-		result := s.evaluation.Check(rules, s.policyCall(i))
-		if result.Outcome == policy.Deny {
+		if refusal := s.checkMember(i); refusal != nil {
 			*refused = s.Routings[i]
-			return result.Refusal
+			return refusal
 		}
 	}
 	return nil
 }
 
+func (s *Stage) hasRules() bool { return len(s.settings.Policy) > 0 }
+
+func (s *Stage) checkMember(i int) *finding.Finding {
+	// No variable is unknown here, so a call that is not denied is allowed.
+	result := s.evaluation.Check(s.settings.Policy, s.policyCall(i))
+	if result.Outcome == policy.Deny {
+		return result.Refusal
+	}
+	// A server may run a tool under a second name, which no rule mentions.
+	if member := &s.Members[i]; member.Unlisted && s.settings.Tools != nil && !s.settings.PassUnlisted {
+		return finding.New(finding.PolicyDenied, "The catalog lacks the tool %s, so the rules cannot judge this %s.",
+			finding.Quote(s.Routings[i].Name), methodCallTool).At(member.Pointer(member.NamePath))
+	}
+	return s.checkImplied(i)
+}
+
+// RulesLackedTool reports whether a tool that the catalog lacks was called under rules.
+func (s *Stage) RulesLackedTool() bool {
+	return s.hasRules() && slices.ContainsFunc(s.Members, func(member Member) bool { return member.Unlisted })
+}
+
 // policyCall returns what rules see of the i-th member.
 func (s *Stage) policyCall(i int) policy.Call {
 	member, routing := &s.Members[i], &s.Routings[i]
-	call := policy.Call{Method: routing.Method, Name: routing.Name, Version: s.Version}
+	call := policy.Call{Method: routing.Method, Name: routing.Name, Version: s.versionOf(i), Housekeeping: isHousekeeping(routing.Envelope)}
+	if routing.HasName {
+		call.Target = member.Target
+	}
 	if routing.Kind != jsonrpc.Response {
-		call.Arguments = member.Get(jsonrpc.FieldArguments)
+		call.Params, call.Arguments = member.Get(jsonrpc.FieldParams), member.Get(jsonrpc.FieldArguments)
 	}
-	if own, declared := member.Get(jsonrpc.FieldVersion).Text(); declared {
-		call.Version = own
+	if member.tool != nil {
+		call.NameIsListed, call.Declaration = true, member.tool.Arguments
 	}
-	if s.headerless {
-		s.ruleHeaders = routing.AppendHeaders(s.ruleHeaders[:0])
-		if call.Version != "" {
-			s.ruleHeaders = append(s.ruleHeaders, header.Field{Name: header.Version, Value: call.Version})
-		}
-		call.Headers, call.Unmirrorable = s.ruleHeaders, member.unmirrorable
+	if s.headerless || s.IsBatch() {
+		call.Headers, call.Unmirrorable = s.headersOf(routing, call.Version), member.unmirrorable
 	}
 	return call
+}
+
+func (s *Stage) versionOf(i int) string {
+	if own, declared := s.Members[i].Get(jsonrpc.FieldVersion).Text(); declared {
+		return own
+	}
+	return s.Version
+}
+
+// headersOf returns the routing headers that a message would have if it were POSTed alone.
+// They are valid until the next call.
+func (s *Stage) headersOf(routing *Routing, version string) []header.Field {
+	s.ruleHeaders = routing.AppendHeaders(Recycle(s.ruleHeaders))
+	if s.headerless && version != "" {
+		s.ruleHeaders = append(s.ruleHeaders, header.Field{Name: header.Version, Value: version})
+	}
+	return s.ruleHeaders
 }

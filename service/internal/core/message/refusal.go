@@ -19,8 +19,8 @@ func (s *Stage) Describe(mismatch *finding.Finding, about *Routing) {
 	member := Member{Message: &s.scanner.Messages[0]}
 	about.ID = mismatch.ID
 	about.Method, _ = member.Get(jsonrpc.FieldMethod).Text()
-	member.findNameField(about.Method)
-	about.Name, about.HasName = member.Get(member.NameField).Text()
+	member.findTarget(about.Method)
+	about.Name, about.HasName = member.name.Text()
 	if mismatch.Pointer == "" {
 		s.addBodyValue(mismatch, &member, about.Method)
 	}
@@ -55,9 +55,12 @@ func (s *Stage) addBodyValue(mismatch *finding.Finding, member *Member, method s
 			mismatch.At(member.Pointer(path)).WithValue(string(value))
 		}
 	}
-	fields := map[string]jsonrpc.Field{header.Version: jsonrpc.FieldVersion, header.Method: jsonrpc.FieldMethod, header.Name: member.NameField}
+	fields := map[string]jsonrpc.Field{header.Version: jsonrpc.FieldVersion, header.Method: jsonrpc.FieldMethod}
 	if field, ok := fields[mismatch.Header]; ok {
 		show(field.Path(), member.Get(field))
+	}
+	if mismatch.Header == header.Name {
+		show(member.NamePath, member.name)
 	}
 	tool, _ := member.Get(jsonrpc.FieldName).Text()
 	bindings, _ := s.settings.Tools.Bindings(tool)

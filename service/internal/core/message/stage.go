@@ -40,24 +40,32 @@ type Stage struct {
 	scanner    jsonrpc.Scanner
 	evaluation policy.Evaluation
 	envelopes  []jsonrpc.Envelope
-	// arguments and params hold the lists of all members.
-	arguments []Argument
-	params    []Param
-	// ruleHeaders holds what rules see as the headers of one member on stdio.
+	// arguments, params and subscriptions hold the lists of all members.
+	arguments     []Argument
+	params        []Param
+	subscriptions []string
+	// ruleHeaders holds what rules see as the routing headers of a call that has none of its own.
 	ruleHeaders []header.Field
 }
 
 // Member is what step 5 learns of a message, for the later steps.
 type Member struct {
 	*jsonrpc.Message
-	// NameField holds the message's target, and NeedsName says that it must be there.
-	NameField jsonrpc.Field
+	// NamePath locates the name of the message's target, and is empty if it can have none.
+	NamePath string
+	Target   policy.Target
+	// NeedsName says that the name must be there.
 	NeedsName bool
 	// Unlisted is true for a call of a tool that the catalog does not have.
 	Unlisted bool
 	// Arguments has an entry for each of the tool's bindings.
 	Arguments []Argument
 
+	// name is the value at NamePath, and tool is the catalog's entry for a tool that is called.
+	name jsonrpc.Value
+	tool *catalog.Tool
+	// subscriptions has, under rules, the URIs of a subscriptions/listen.
+	subscriptions []string
 	// unmirrorable lists, on stdio, the headers whose arguments no header could carry.
 	unmirrorable []string
 }
@@ -98,6 +106,7 @@ func (s *Stage) Reset() {
 	s.scanner.Reset(keptScannerBytes)
 	s.Members, s.Routings, s.envelopes = Recycle(s.Members), Recycle(s.Routings), Recycle(s.envelopes)
 	s.arguments, s.params, s.ruleHeaders = Recycle(s.arguments), Recycle(s.params), Recycle(s.ruleHeaders)
+	s.subscriptions = Recycle(s.subscriptions)
 	s.settings, s.text, s.Notes, s.longID = nil, nil, nil, nil
 	s.Version, s.versionHeader = "", ""
 	s.Modern, s.scanned, s.hasVersionHeader, s.versionsDiffer, s.headerless = false, false, false, false, false

@@ -70,6 +70,7 @@ func (j *Judge) Decide(settings *Settings, request *Request) *Result {
 		mismatch = j.run(profileSteps[:])
 	}
 	j.result.Version, j.result.Messages, j.result.Notes = j.stage.Version, j.stage.Routings, j.stage.Notes
+	j.result.RulesLackedTool = j.stage.RulesLackedTool()
 	if mismatch != nil {
 		j.refuse(mismatch)
 	} else {

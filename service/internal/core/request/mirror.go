@@ -1,11 +1,14 @@
 package request
 
 import (
+	"cmp"
+
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 )
 
 // This file is step 7 for the version, the method and the name. In each header's
@@ -146,16 +149,19 @@ func (j *Judge) checkNameHeader() *finding.Finding {
 		}
 		member, routing := &j.stage.Members[i], &j.stage.Routings[i]
 		required := j.needsHeaders(i) && member.NeedsName
-		if required && member.NameField == jsonrpc.FieldTaskID && !j.headers.name.present() {
+		if required && member.Target == policy.TargetTask && !j.headers.name.present() {
 			required = false // Released clients omit it.
 			j.stage.Note(j.aboutHeader(header.Name, finding.Nonconforming, "is absent from a task call"))
 		}
 		m := mirror{
-			header: header.Name, line: &j.headers.name, path: member.NameField.Path(),
+			header: header.Name, line: &j.headers.name, path: cmp.Or(member.NamePath, jsonrpc.FieldParams.Path()),
 			text: routing.Name, present: routing.HasName, required: required, encoded: true,
 		}
 		if mismatch := j.compare(member, &m); mismatch != nil {
 			return mismatch
+		}
+		if j.headers.name.present() {
+			routing.OmitsNameHeader = false // One that was sent still gets its one spelling.
 		}
 	}
 	return nil

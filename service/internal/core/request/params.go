@@ -103,6 +103,9 @@ func (j *Judge) readArgument(member *message.Member, argument message.Argument, 
 		return j.aboutDisguise(m.header) // A header that may not be sent may not be derived either.
 	}
 	m.text, m.integer, mismatch = j.stage.MirrorText(member, argument)
+	if mismatch == nil {
+		mismatch = member.CheckMirroredType(argument)
+	}
 	if mismatch != nil && mismatch.Reason == finding.UnmirrorableArgument {
 		mismatch.InHeader(m.header, header.Values(j.request.Headers, m.header)...)
 	}

@@ -72,6 +72,8 @@ var anyRequest = rapid.Custom(func(t *rapid.T) *request.Request {
 	return req
 })
 
+var sameDeclaration = cmpopts.EquateComparable((*catalog.Declaration)(nil))
+
 func TestEditsAreAFixedPoint(t *testing.T) {
 	const seeds = 2000
 	rules, passed := testRules(t), 0
@@ -87,7 +89,7 @@ func TestEditsAreAFixedPoint(t *testing.T) {
 		after := *second.Decide(rules, edited)
 		// An unknown header that has been removed cannot be named a second time.
 		before.Edits.Remove = slices.DeleteFunc(before.Edits.Remove, func(name string) bool { return name == "mcp-param-other" })
-		if diff := cmp.Diff(before, after, cmpopts.IgnoreFields(before, "Notes"), cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(before, after, cmpopts.IgnoreFields(before, "Notes"), cmpopts.EquateEmpty(), sameDeclaration); diff != "" {
 			t.Fatalf("seed %d, %q, %s:\n%s", seed, req.Headers, req.Body, diff)
 		}
 		if again := after.Edits.Apply(edited.Headers); !slices.Equal(again, edited.Headers) {
@@ -104,7 +106,7 @@ func TestAJudgeForgetsThePreviousRequest(t *testing.T) {
 	var reused request.Judge
 	for seed := range 500 {
 		req := anyRequest.Example(seed)
-		if diff := cmp.Diff(new(request.Judge).Decide(rules, req), reused.Decide(rules, req), cmpopts.EquateEmpty(), cmp.AllowUnexported(finding.Finding{})); diff != "" {
+		if diff := cmp.Diff(new(request.Judge).Decide(rules, req), reused.Decide(rules, req), cmpopts.EquateEmpty(), sameDeclaration, cmp.AllowUnexported(finding.Finding{})); diff != "" {
 			t.Fatalf("seed %d:\n%s", seed, diff)
 		}
 	}

@@ -82,4 +82,6 @@ type Result struct {
 	Expectation mcp.Expectation
 	// Notes are findings that did not stop the request.
 	Notes []*finding.Finding
+	// RulesLackedTool is true if a tool that the catalog lacks was called under rules.
+	RulesLackedTool bool
 }

@@ -1,0 +1,98 @@
+package message
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+)
+
+// A subscription or a completion tells the client about a resource or a prompt. This file
+// makes each pass the rules as a read or a get too.
+
+const subscriptionsPath = "/params/notifications/resourceSubscriptions"
+
+// readSubscriptions is step 7 for the URIs of a subscriptions/listen, which only rules read.
+func (s *Stage) readSubscriptions(member *Member) *finding.Finding {
+	filter, _ := member.Param("notifications") // Step 5 has refused any look-alike.
+	uris, _ := member.Param("notifications", "resourceSubscriptions")
+	if !isObjectOrEmpty(member.Get(jsonrpc.FieldParams)) || !isObjectOrEmpty(filter) || !uris.IsNil() && !uris.IsArray() {
+		return badSubscriptions(member)
+	}
+	if uris.IsNil() {
+		return nil
+	}
+	first := len(s.subscriptions)
+	for _, uri := range uris.Parts() {
+		if !uri.IsString() {
+			return badSubscriptions(member)
+		}
+		// Each costs as much to judge as a member of a batch does.
+		if limit := s.settings.Limits.Batch; len(s.subscriptions) == limit {
+			return finding.New(finding.LimitExceeded, "The request subscribes to %d or more resources, over the batch limit of %d.", limit+1, limit).
+				At(member.Pointer(subscriptionsPath))
+		}
+		text, mismatch := s.routingText(member, subscriptionsPath, uri)
+		if mismatch != nil {
+			return mismatch
+		}
+		s.subscriptions = append(s.subscriptions, text)
+	}
+	member.subscriptions = s.subscriptions[first:]
+	return nil
+}
+
+func isObjectOrEmpty(value jsonrpc.Value) bool {
+	return value == "" || value.IsObject() || value.IsNullOrEmptyArray()
+}
+
+func badSubscriptions(member *Member) *finding.Finding {
+	return finding.New(finding.InvalidParams, "A call of %s must have an array of strings at %s, or nothing.", methodListen, subscriptionsPath).
+		At(member.Pointer(subscriptionsPath))
+}
+
+// checkImplied returns the refusal of a read or a get that the i-th member implies.
+func (s *Stage) checkImplied(i int) *finding.Finding {
+	member, routing := &s.Members[i], &s.Routings[i]
+	switch routing.Method {
+	case methodSubscribe, methodComplete:
+		if refusal := s.checkUse(i, routing.Name); refusal != nil {
+			return refusal.At(member.Pointer(member.NamePath))
+		}
+	case methodListen:
+		for index, uri := range member.subscriptions {
+			if refusal := s.checkUse(i, uri); refusal != nil {
+				return refusal.At(member.Pointer(subscriptionsPath + "/" + strconv.Itoa(index)))
+			}
+		}
+	}
+	return nil
+}
+
+// checkUse judges the request that would get or read name, which the i-th member mentions.
+// It passes if the outcome depends on what that request would hold besides.
+func (s *Stage) checkUse(i int, name string) *finding.Finding {
+	sent := s.Routings[i].Method
+	call := policy.Call{
+		Version: s.versionOf(i), Method: methodReadResource, Name: name,
+		Target: policy.TargetResource, Unknown: policy.UnknownArguments,
+	}
+	if s.Members[i].Target == policy.TargetPrompt {
+		call.Method, call.Target = methodGetPrompt, policy.TargetPrompt
+	} else if start, _, isTemplate := strings.Cut(name, "{"); isTemplate && sent == methodComplete {
+		call.Name = start
+		call.Unknown |= policy.UnknownNameTail
+	}
+	use := Routing{Envelope: jsonrpc.Envelope{Method: call.Method}, Name: call.Name, HasName: true}
+	call.Headers = s.headersOf(&use, call.Version)
+
+	result := s.evaluation.Check(s.settings.Policy, call)
+	if result.Outcome != policy.Deny {
+		return nil
+	}
+	refusal := finding.New(finding.PolicyDenied, "A call of %s must also pass as %s. %s", sent, call.Method, result.Refusal)
+	refusal.Rule = result.Refusal.Rule
+	return refusal
+}

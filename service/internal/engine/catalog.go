@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
+)
+
+// This file has the signs in traffic that a live catalog is stale.
+
+const methodListTools = "tools/list"
+
+// refreshStaleCatalog asks for a new catalog after a lack or a finding that an old one can cause.
+func (x *Exchange) refreshStaleCatalog(lackedTool bool, mismatch *finding.Finding, notes []*finding.Finding) {
+	live := x.profile.Live
+	if live != nil && (lackedTool || aboutParameter(mismatch) || slices.ContainsFunc(notes, aboutParameter)) {
+		live.RequestRefresh()
+	}
+}
+
+func aboutParameter(f *finding.Finding) bool {
+	return f != nil && strings.HasPrefix(f.Header, header.ParamPrefix)
+}
+
+// listWatcher asks for a new catalog when a passing list has a tool that the catalog lacks,
+// so that the tool is known by the time that the client calls it.
+type listWatcher struct{ live LiveCatalog }
+
+// listWatcherFor returns nil unless rules need the catalog, and the response may list tools.
+func (p *Profile) listWatcherFor(expectation mcp.Expectation) response.Inspector {
+	if p.Live == nil || len(p.Request.Policy) == 0 {
+		return nil
+	}
+	asksForList := slices.ContainsFunc(expectation.Pending, func(request mcp.Pending) bool { return request.Method == methodListTools })
+	if expectation.Kind == mcp.Post && !asksForList {
+		return nil
+	}
+	return listWatcher{p.Live}
+}
+
+// Inspect keeps every answer as it is.
+func (w listWatcher) Inspect(answer response.Answer) (replacement string, fault *finding.Finding) {
+	if answer.Method != methodListTools && answer.Method != "" {
+		return "", nil
+	}
+	tools := answer.Message.Get(jsonrpc.FieldResult).Member("tools")
+	if !tools.IsArray() {
+		return "", nil
+	}
+	known := w.live.Catalog()
+	for _, tool := range tools.Parts() {
+		if name, isText := tool.Member("name").Text(); isText && known.Tool(name) == nil {
+			w.live.RequestRefresh()
+			break
+		}
+	}
+	return "", nil
+}
