@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 
-const require = createRequire(new URL("../../clients/typescript/", import.meta.url));
+const require = createRequire(new URL("../../../clients/typescript/", import.meta.url));
 const { ReadBuffer, StreamableHTTPClientTransport } = require("@modelcontextprotocol/client");
 
 function readLines(body, onmessage) {

@@ -99,7 +99,7 @@ type route map[string]string
 // bound restates tests/cases/tools.json.
 var bound = map[string][]string{"lookup": {"zone", "shard", "fresh", "tenant"}, "enqueue": {"job-queue"}}
 
-// nameSource restates the table of names in docs/rules.md.
+// nameSource restates the table of names in docs/rules.md, for the methods that are generated.
 func nameSource(method string, message fields) string {
 	switch method {
 	case "tools/call", "prompts/get":
@@ -108,6 +108,8 @@ func nameSource(method string, message fields) string {
 		return "uri"
 	case "tasks/get", "tasks/update", "tasks/cancel":
 		return "taskId"
+	case "initialize", "tools/list", "notifications/progress":
+		return ""
 	}
 	if message["name"] == "" && message["uri"] != "" {
 		return "uri"
