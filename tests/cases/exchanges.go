@@ -62,8 +62,7 @@ type ServerResponse struct {
 // ExchangeCases returns the cases of every file in exchanges/.
 func ExchangeCases(t testing.TB) []ExchangeCase {
 	t.Helper()
-	var shared map[string]json.RawMessage
-	decode(t, path.Join(exchangeFolder, "profiles.json"), &shared)
+	shared := readSharedProfiles(t)
 	entries, err := files.ReadDir(exchangeFolder)
 	if err != nil {
 		t.Fatal(err)
@@ -79,10 +78,7 @@ func ExchangeCases(t testing.TB) []ExchangeCase {
 		for i, c := range stored {
 			c.Name = group + "/" + c.Name
 			c.ProfileName = fmt.Sprint(group, "-", i)
-			var sharedName string
-			if json.Unmarshal(c.Profile, &sharedName) == nil {
-				c.Profile = shared[sharedName]
-			}
+			c.Profile = shared.resolve(c.Profile)
 			if fault := c.fault(); fault != "" {
 				t.Fatalf("%s: %s", c.Name, fault)
 			}
@@ -90,6 +86,24 @@ func ExchangeCases(t testing.TB) []ExchangeCase {
 		}
 	}
 	return all
+}
+
+// sharedProfiles is the content of profiles.json.
+type sharedProfiles map[string]json.RawMessage
+
+func readSharedProfiles(t testing.TB) (shared sharedProfiles) {
+	t.Helper()
+	decode(t, path.Join(exchangeFolder, "profiles.json"), &shared)
+	return shared
+}
+
+// resolve returns the profile that a case names or writes out, or nil if there is none.
+func (s sharedProfiles) resolve(profile json.RawMessage) json.RawMessage {
+	var name string
+	if json.Unmarshal(profile, &name) == nil {
+		return s[name]
+	}
+	return profile
 }
 
 // fault says why a case would check less than it seems to, or is empty.
@@ -117,6 +131,11 @@ func ExchangeConfig(t testing.TB) string {
 	for _, c := range ExchangeCases(t) {
 		profiles[c.ProfileName] = c.Profile
 	}
+	return writeConfig(t, profiles)
+}
+
+func writeConfig(t testing.TB, profiles map[string]json.RawMessage) string {
+	t.Helper()
 	config, err := json.Marshal(map[string]any{"profiles": profiles})
 	if err != nil {
 		t.Fatal(err)
