@@ -62,6 +62,7 @@ func (s *Stage) policyCall(i int) policy.Call {
 	}
 	if member.tool != nil {
 		call.NameIsListed, call.Declaration = true, member.tool.Arguments
+		call.Bindings = member.tool.Bindings
 	}
 	if s.headerless || s.IsBatch() {
 		call.Headers, call.Unmirrorable = s.headersOf(routing, call.Version), member.unmirrorable

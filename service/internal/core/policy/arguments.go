@@ -1,13 +1,15 @@
 package policy
 
 import (
+	"math"
 	"strconv"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
 )
 
 // CEL does not count the cost of decoding, so it has bounds of its own.
@@ -16,83 +18,180 @@ const (
 	maxParts = 250_000
 	// maxPasses is how many times over they may read the arguments' text, beyond freeText.
 	maxPasses, freeText = 32, 4 << 20
-	// smallObject is the most members for which a search beats an index.
-	smallObject = 16
-	// longName is the most bytes in a name that a search may go over each time.
-	longName = 64
 )
+
+// maxExactInteger is the largest integer that JavaScript does not round.
+const maxExactInteger = 1<<53 - 1
 
 // decoder counts what decoding has cost.
 type decoder struct{ parts, text, allowance int }
 
-func (e *Evaluation) readArguments() ref.Val {
-	if e.allowance += maxPasses * len(e.call.Arguments); !e.call.Arguments.IsObject() {
-		return e.decode("{}")
-	}
-	return e.decode(e.call.Arguments)
+// readText reports whether so many bytes may still be read.
+func (d *decoder) readText(bytes int) bool {
+	d.text += bytes
+	return d.text <= d.allowance+freeText
 }
 
-// decode goes one level deep.
-func (e *Evaluation) decode(value jsonrpc.Value) ref.Val {
-	if e.text += len(value); e.text > e.allowance+freeText || e.parts > maxParts {
-		return e.tooCostly()
-	}
+// place says where in params a value lies, if a target can lie there or below.
+type place uint8
+
+const (
+	placeElsewhere place = iota
+	placeParams
+	// placeRef is params.ref, which a completion has.
+	placeRef
+	// placeTarget holds the call's name, if its text is the same.
+	placeTarget
+	placeNotifications
+	// placeSubscriptions is a list of resources' URIs, or one of them.
+	placeSubscriptions
+)
+
+func (p place) below(key string) place {
 	switch {
-	case value.IsString():
-		return types.String(value.LooseText())
-	case value.IsNumber():
-		return number(value)
-	case value.IsObject():
-		o := &object{evaluation: e, bytes: len(value)}
-		for name, part := range value.Parts() {
-			if e.parts++; e.parts > maxParts {
-				return e.tooCostly()
-			}
-			o.longNames = o.longNames || len(name) > longName
-			o.members = append(o.members, member{name: name, text: part})
-		}
-		return lazyMap{o}
-	case value.IsArray():
-		var elements []*member
-		for _, part := range value.Parts() {
-			if e.parts++; e.parts > maxParts {
-				return e.tooCostly()
-			}
-			elements = append(elements, &member{text: part})
-		}
-		return types.NewDynamicList((*adapter)(e), elements)
-	case value.IsNil():
-		return types.NullValue
-	default:
-		return types.Bool(value == "true")
+	case (p == placeParams || p == placeRef) && (key == "name" || key == "uri"):
+		return placeTarget
+	case p == placeParams && key == "ref":
+		return placeRef
+	case p == placeParams && key == "notifications":
+		return placeNotifications
+	case p == placeNotifications && key == "resourceSubscriptions":
+		return placeSubscriptions
 	}
+	return placeElsewhere
 }
 
-func (e *Evaluation) tooCostly() ref.Val {
-	return e.fail("the arguments that it reads are over the cost limit")
-}
-
-// number keeps a whole number exact, however it is spelt.
-func number(value jsonrpc.Value) ref.Val {
-	decimal, _ := value.Integer(len("-9223372036854775808"))
-	if whole, err := strconv.ParseInt(decimal, 10, 64); err == nil {
-		return types.Int(whole)
-	}
-	nearest, _ := strconv.ParseFloat(string(value), 64) // infinite if out of range, as in JavaScript
-	return types.Double(nearest)
-}
-
+// member is a member of an object or an element of a list. It is decoded when it is first read.
 type member struct {
-	name  string
-	text  jsonrpc.Value
-	value ref.Val
+	// name is the name of the nearest object's member, for an element.
+	name        string
+	text        jsonrpc.Value
+	value       ref.Val
+	declaration *catalog.Declaration
+	place       place
+	// isDefault is true for a value from the schema, which need not have its declared type.
+	isDefault bool
 }
 
 func (m *member) read(e *Evaluation) ref.Val {
 	if m.value == nil {
-		m.value = e.decode(m.text)
+		m.value = e.decode(m)
 	}
 	return m.value
+}
+
+func (e *Evaluation) readArguments() ref.Val {
+	if e.values.arguments == nil {
+		e.values.arguments = e.decodeWhole(member{text: e.call.Arguments, declaration: e.call.Declaration})
+	}
+	return e.values.arguments
+}
+
+func (e *Evaluation) readParams() ref.Val {
+	if e.values.params == nil {
+		e.values.params = e.decodeWhole(member{text: e.call.Params, place: placeParams})
+	}
+	return e.values.params
+}
+
+// decodeWhole takes anything but an object for an empty one.
+func (e *Evaluation) decodeWhole(whole member) ref.Val {
+	e.allowance += maxPasses * len(whole.text)
+	if !whole.text.IsObject() {
+		whole.text = "{}"
+	}
+	if !e.readText(len(whole.text)) {
+		return e.tooCostly()
+	}
+	return e.decodeObject(&whole)
+}
+
+// decode goes one level deep.
+func (e *Evaluation) decode(m *member) ref.Val {
+	if !e.readText(len(m.text)) || e.parts > maxParts {
+		return e.tooCostly()
+	}
+	var value ref.Val
+	switch {
+	case m.text.IsNil():
+		return types.NullValue
+	case m.text.IsString():
+		value = e.decodeString(m)
+	case m.text.IsNumber():
+		value = e.decodeNumber(m)
+	case m.text.IsObject():
+		value = e.decodeObject(m)
+	case m.text.IsArray():
+		value = e.decodeList(m)
+	default:
+		value = types.Bool(m.text == "true")
+	}
+	if !m.isDefault && !types.IsError(value) && !m.declaration.Allows(m.text) {
+		return failure("the argument %s has the wrong type: it is %s, and the tool declares %s",
+			e.quoteMember(m.name), typeOf(value), m.declaration.TypeNames())
+	}
+	return value
+}
+
+func (e *Evaluation) decodeString(m *member) ref.Val {
+	text := m.text.LooseText()
+	switch {
+	case m.place == placeTarget && text == e.call.Name && e.call.Unknown&UnknownNameTail == 0:
+		return e.readName()
+	case m.place == placeSubscriptions:
+		return new(e.newText(text, "a subscription's URI", spelling.URI))
+	}
+	return types.String(text)
+}
+
+// decodeNumber gives an int for a whole number, however it is spelt.
+func (e *Evaluation) decodeNumber(m *member) ref.Val {
+	decimal, _ := m.text.Integer(len("-9007199254740991"))
+	whole, err := strconv.ParseInt(decimal, 10, 64)
+	if err == nil && -maxExactInteger <= whole && whole <= maxExactInteger {
+		return types.Int(whole)
+	}
+	nearest, _ := strconv.ParseFloat(string(m.text), 64) // infinite if out of range
+	if math.Abs(nearest) > maxExactInteger {
+		return failure("the argument %s is a number beyond 2^53-1, which some servers round", e.quoteMember(m.name))
+	}
+	return types.Double(nearest)
+}
+
+func (e *Evaluation) decodeObject(m *member) ref.Val {
+	// Most objects have few members, and this way those need no allocation of their own.
+	both := new(struct {
+		object
+		room [4]member
+	})
+	o := &both.object
+	*o = object{evaluation: e, members: both.room[:0], bytes: len(m.text), place: m.place, declaration: m.declaration}
+	for name, part := range m.text.Parts() {
+		e.parts++
+		if e.parts > maxParts {
+			return e.tooCostly()
+		}
+		o.longNames = o.longNames || len(name) > longName
+		o.members = append(o.members, member{name: name, text: part, isDefault: m.isDefault})
+	}
+	return lazyMap{o}
+}
+
+func (e *Evaluation) decodeList(m *member) ref.Val {
+	var elements []*member
+	for _, part := range m.text.Parts() {
+		e.parts++
+		if e.parts > maxParts {
+			return e.tooCostly()
+		}
+		elements = append(elements, &member{name: m.name, text: part, declaration: m.declaration.Element(), place: m.place, isDefault: m.isDefault})
+	}
+	return types.NewDynamicList((*adapter)(e), elements)
+}
+
+func (e *Evaluation) tooCostly() ref.Val {
+	e.Spend(maxSteps + 1)
+	return failure("the arguments that it reads are over the cost limit")
 }
 
 // adapter decodes the elements of a list as they are read.
@@ -103,88 +202,4 @@ func (a *adapter) NativeToValue(native any) ref.Val {
 		return part.read((*Evaluation)(a))
 	}
 	return types.DefaultTypeAdapter.NativeToValue(native)
-}
-
-// object refuses to say anything about a member that has a look-alike, since the
-// server may not tell the two apart.
-type object struct {
-	evaluation *Evaluation
-	members    []member
-	bytes      int
-	longNames  bool
-	// index has the members by folded name, in a large object.
-	index map[string][]*member
-}
-
-func (o *object) size() int { return len(o.members) }
-
-func (o *object) find(key string) ref.Val {
-	if e := o.evaluation; len(key) > longName {
-		if e.text += len(key); e.text > e.allowance+freeText {
-			return e.tooCostly()
-		}
-	}
-	var exact, twin *member
-	consider := func(m *member) {
-		if m.name == key {
-			exact = m
-		} else {
-			twin = m
-		}
-	}
-	if len(o.members) <= smallObject && !o.longNames {
-		for i := range o.members {
-			if m := &o.members[i]; jsonrpc.LooksLike(m.name, key) || jsonrpc.LooksLike(key, m.name) {
-				consider(m)
-			}
-		}
-	} else {
-		alike := o.indexed()[jsonrpc.Fold(key)]
-		for _, m := range alike[:min(len(alike), 2)] {
-			consider(m)
-		}
-	}
-	switch {
-	case twin != nil:
-		return o.lookAlike(twin.name)
-	case exact != nil:
-		return exact.read(o.evaluation)
-	}
-	return nil
-}
-
-func (o *object) indexed() map[string][]*member {
-	if o.index == nil {
-		o.index = make(map[string][]*member, len(o.members))
-		for i := range o.members {
-			folded := jsonrpc.Fold(o.members[i].name)
-			o.index[folded] = append(o.index[folded], &o.members[i])
-		}
-	}
-	return o.index
-}
-
-// keys covers a rule that looks for a name in a loop, as in exists(k, k == "force").
-func (o *object) keys() []string {
-	e := o.evaluation
-	if e.text += len(o.members); e.text > e.allowance+freeText {
-		e.tooCostly()
-		return nil
-	}
-	names := make([]string, len(o.members))
-	for i, m := range o.members {
-		e.text += len(m.name)
-		if names[i] = m.name; !e.rule.words[m.name] && e.rule.folded[jsonrpc.Fold(m.name)] {
-			o.lookAlike(m.name)
-		}
-	}
-	return names
-}
-
-func (o *object) lookAlike(name string) ref.Val {
-	if !o.evaluation.rule.folded[jsonrpc.Fold(name)] {
-		// The key was computed, so the name may spell an argument's value.
-		return o.evaluation.fail("an argument that it reads has a look-alike")
-	}
-	return o.evaluation.fail("the argument %s is a look-alike of one that it reads", finding.BodyText(name))
 }

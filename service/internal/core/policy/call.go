@@ -38,6 +38,8 @@ type Call struct {
 	Params, Arguments jsonrpc.Value
 	// Declaration is what the catalog says of the arguments. It may be nil.
 	Declaration *catalog.Declaration
+	// Bindings are the Mcp-Param-* headers of the tool, whose defaults rules read too.
+	Bindings []catalog.Binding
 	// Headers, unless it is empty, takes the place of the request's Mcp-Method, Mcp-Name and
 	// Mcp-Param-*. It is for a call that has none of its own: one on stdio, a member of a
 	// batch, or a call that another implies.

@@ -6,11 +6,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
-
-	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
 // Rule is one expression. Call Compile before it is used.
@@ -21,10 +17,10 @@ type Rule struct {
 	// Message tells the client why. It may be empty.
 	Message string
 
-	program cel.Program
-	costs   *costPlan
-	// words are its string constants and member names, and folded the same under jsonrpc.Fold.
-	words, folded map[string]bool
+	program  cel.Program
+	shortcut shortcut
+	costs    *costPlan
+	reads    memberReads
 }
 
 // Error is a fault in an expression.
@@ -38,19 +34,22 @@ func (e *Error) Error() string { return e.Message }
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
-		cel.Variable("method", cel.StringType),
-		cel.Variable("name", cel.StringType),
-		cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)),
-		cel.Variable("protocol_version", cel.StringType),
-		cel.Variable("http_method", cel.StringType),
-		cel.Variable("path", cel.StringType),
-		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
-		cel.Variable("claims", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable(variableMethod, cel.StringType),
+		cel.Variable(variableName, cel.StringType),
+		cel.Variable(variableArguments, cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable(variableParams, cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable(variableHousekeeping, cel.BoolType),
+		cel.Variable(variableVersion, cel.StringType),
+		cel.Variable(variableHTTPMethod, cel.StringType),
+		cel.Variable(variablePath, cel.StringType),
+		cel.Variable(variableHeaders, cel.MapType(cel.StringType, cel.StringType)),
+		cel.Variable(variableClaims, cel.MapType(cel.StringType, cel.DynType)),
 		cel.CrossTypeNumericComparisons(true),
 		cel.OptionalTypes(),
-		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		ext.Strings(),
 		cel.Lib(functions{}),
+		cel.Lib(mixedArithmetic{}),
 	)
 })
 
@@ -68,27 +67,21 @@ func (r *Rule) Compile(expression string) error {
 	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return fmt.Errorf("the expression gives %s, not a boolean", result)
 	}
-	r.words, r.folded = map[string]bool{}, map[string]bool{}
-	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(r.survey))
-	if err := checkBounds(checked.NativeRep().Expr()); err != nil {
+	tree := checked.NativeRep()
+	if err := checkBounds(tree.Expr()); err != nil {
 		return err
 	}
-	r.costs = planCosts(checked.NativeRep().Expr())
-	r.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize),
-		cel.CustomDecoratorV2(meterPatterns), cel.CustomDecoratorV2(r.costs.decorate))
-	return err
-}
+	r.shortcut = newShortcut(tree.Expr())
+	r.costs = planCosts(tree.Expr())
+	r.reads = newMemberReads(tree.Expr())
 
-func (r *Rule) survey(node ast.Expr) {
-	var word string
-	switch node.Kind() {
-	case ast.SelectKind:
-		word = node.AsSelect().FieldName()
-	case ast.LiteralKind:
-		text, _ := node.AsLiteral().(types.String)
-		word = string(text)
+	// This changes the tree, so it comes last.
+	rewriter := newRewriter(env, tree, &r.reads)
+	rewriter.rewriteCondition(tree.Expr(), nil)
+	if rewriter.err != nil {
+		return rewriter.err
 	}
-	if word != "" {
-		r.words[word], r.folded[jsonrpc.Fold(word)] = true, true
-	}
+	r.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize),
+		cel.CustomDecoratorV2(rewriter.decorate), cel.CustomDecoratorV2(r.costs.decorate))
+	return err
 }

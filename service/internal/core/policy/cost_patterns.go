@@ -4,10 +4,8 @@ import (
 	"errors"
 	"regexp/syntax"
 
-	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/interpreter"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/pattern"
 )
@@ -62,44 +60,4 @@ func patternFault(err error) error {
 		return operandError("a pattern is not valid: " + fault.Code.String())
 	}
 	return err
-}
-
-// meterPatterns is a decorator that takes the place of CEL's matches, which cannot be stopped.
-func meterPatterns(node interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	call, isCall := node.(interpreter.InterpretableCall)
-	if !isCall || call.Function() != overloads.Matches {
-		return node, nil
-	}
-	metered := &matchesNode{id: call.ID(), text: call.Args()[0], expression: call.Args()[1]}
-	var err error
-	if constant, isConstant := metered.expression.(interpreter.InterpretableConst); isConstant {
-		expression, _ := textOf(constant.Value())
-		metered.compiled, err = pattern.Compile(expression)
-	}
-	return metered, err
-}
-
-type matchesNode struct {
-	id               int64
-	text, expression interpreter.InterpretableV2
-	compiled         *pattern.Pattern
-}
-
-func (n *matchesNode) ID() int64 { return n.id }
-
-func (n *matchesNode) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	left, right := n.text.Exec(frame), n.expression.Exec(frame)
-	text, isText := textOf(left)
-	if !isText {
-		return types.MaybeNoSuchOverloadErr(left)
-	}
-	expression, isText := textOf(right)
-	if !isText {
-		return types.MaybeNoSuchOverloadErr(right)
-	}
-	return meterOf(frame).matches(text, expression, n.compiled)
-}
-
-func (n *matchesNode) Eval(activation interpreter.Activation) ref.Val {
-	return interpreter.EvalActivation(activation, n.Exec)
 }

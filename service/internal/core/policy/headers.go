@@ -10,7 +10,10 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
 )
+
+const hostHeader = "host"
 
 // headerTable has the headers as the server will get them. It refuses to say anything
 // about one that has more than one reading.
@@ -24,21 +27,18 @@ type headerLine struct {
 	header.Field
 	// doubt says why the header cannot be trusted.
 	doubt string
+	// value is set when a rule first reads it.
+	value ref.Val
 }
 
 func (e *Evaluation) readHeaders() ref.Val {
+	if e.values.headers != nil {
+		return e.values.headers
+	}
+	e.spendOrStop(2 * stepsPerPart * (len(e.request.Headers) + len(e.call.Headers)))
 	t := &headerTable{evaluation: e, lines: make(map[string]headerLine, len(e.request.Headers))}
-	for _, field := range append(e.request.Edits.Apply(e.request.Headers), e.call.Headers...) {
-		line := headerLine{Field: header.Field{Name: header.Lower(field.Name), Value: header.Trim(field.Value)}}
-		if line.Name == ":authority" {
-			line.Name = "host"
-		} else if strings.HasPrefix(line.Name, ":") {
-			continue
-		}
-		if earlier, repeated := t.lines[header.AsCGI(line.Name)]; repeated && earlier != line {
-			line.doubt = "has lines that differ"
-		}
-		t.lines[header.AsCGI(line.Name)] = line
+	for _, field := range e.request.Edits.Apply(e.request.Headers) {
+		t.add(field)
 	}
 	for _, name := range e.request.Unverified {
 		if line, forwarded := t.lines[header.AsCGI(name)]; forwarded {
@@ -46,34 +46,115 @@ func (e *Evaluation) readHeaders() ref.Val {
 			t.lines[header.AsCGI(name)] = line
 		}
 	}
+	if len(e.call.Headers) > 0 {
+		t.replaceRouting(e.call.Headers)
+	}
 	for _, name := range e.call.Unmirrorable {
 		t.lines[header.AsCGI(name)] = headerLine{Field: header.Field{Name: name}, doubt: "mirrors an argument that no header can carry"}
 	}
-	return lazyMap{t}
+	e.values.headers = lazyMap{t}
+	return e.values.headers
+}
+
+func (t *headerTable) add(field header.Field) {
+	t.evaluation.spendOrStop(stepsPerByte * len(field.Name))
+	line := headerLine{Field: header.Field{Name: header.Lower(field.Name), Value: header.Trim(field.Value)}}
+	if line.Name == ":authority" {
+		line.Name = hostHeader
+	} else if strings.HasPrefix(line.Name, ":") {
+		return
+	}
+	if earlier, repeated := t.lines[header.AsCGI(line.Name)]; repeated && earlier != line {
+		line.doubt = "has lines that differ"
+	}
+	t.lines[header.AsCGI(line.Name)] = line
+}
+
+// replaceRouting gives a call its own routing headers. A line that is in doubt stays so
+// unless the call has its own, since the server still gets it.
+func (t *headerTable) replaceRouting(own []header.Field) {
+	maps.DeleteFunc(t.lines, func(_ string, line headerLine) bool {
+		return line.doubt == "" && (line.Name == header.Method || line.Name == header.Name || strings.HasPrefix(line.Name, header.ParamPrefix))
+	})
+	for _, field := range own {
+		delete(t.lines, header.AsCGI(header.Lower(field.Name)))
+	}
+	for _, field := range own {
+		t.add(field)
+	}
 }
 
 func (t *headerTable) size() int { return len(t.lines) }
 
 func (t *headerTable) find(key string) ref.Val {
 	key = header.Lower(key)
-	switch line, present := t.lines[header.AsCGI(key)]; {
+	line, present := t.lines[header.AsCGI(key)]
+	switch {
 	case !present:
-		return nil
+		return t.defaultOf(key)
 	case line.doubt != "":
 		return t.evaluation.fail("the header %s %s", finding.Quote(line.Name), line.doubt)
 	case line.Name != key:
 		return t.evaluation.fail("the header %s is a look-alike of one that it reads", finding.Quote(line.Name))
-	default:
-		return types.String(line.Value)
+	case line.value == nil:
+		line.value = t.valueOf(line.Field)
+		t.lines[header.AsCGI(key)] = line
 	}
+	return line.value
+}
+
+// valueOf gives a header that mirrors the body the value that it has there.
+func (t *headerTable) valueOf(field header.Field) ref.Val {
+	e := t.evaluation
+	e.spendOrStop(stepsPerByte * len(field.Value))
+	if field.Name == hostHeader {
+		return new(e.newText(field.Value, "the host header", spelling.Host))
+	}
+	if field.Name != header.Name && !strings.HasPrefix(field.Name, header.ParamPrefix) {
+		return types.String(field.Value)
+	}
+	text, isDecoded := header.Decode(field.Value)
+	switch {
+	case !isDecoded:
+		return types.String(field.Value)
+	case field.Name == header.Name && text == e.call.Name:
+		return e.readName()
+	}
+	return types.String(text)
+}
+
+// defaultOf returns the default of the argument that an absent header would mirror, or nil.
+func (t *headerTable) defaultOf(name string) ref.Val {
+	for _, binding := range t.evaluation.call.Bindings {
+		value := binding.Declaration.Default()
+		if binding.Header != name || value.IsNil() {
+			continue
+		}
+		if value.IsString() {
+			return types.String(value.LooseText())
+		}
+		return types.String(value)
+	}
+	return nil
+}
+
+func (t *headerTable) has(key string) ref.Val {
+	key = header.Lower(key)
+	value := t.find(key)
+	if value != nil && types.IsError(value) {
+		return value
+	}
+	_, wasSent := t.lines[header.AsCGI(key)]
+	return types.Bool(wasSent || value != nil && t.evaluation.rule.reads.readsValueOf(key))
 }
 
 func (t *headerTable) keys() []string {
 	names := slices.Sorted(maps.Keys(t.lines))
-	words := t.evaluation.rule.words
+	words := t.evaluation.rule.reads.words
 	for i, key := range names {
+		names[i] = t.lines[key].Name
 		// This covers a rule that looks for a name in a loop.
-		if names[i] = t.lines[key].Name; words[key] && !words[names[i]] {
+		if words[key] && !words[names[i]] {
 			t.find(key)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 type table interface {
 	// find returns nil if the key is absent, and may return an error value.
 	find(key string) ref.Val
+	// has returns true, false or an error value.
+	has(key string) ref.Val
 	keys() []string
 	size() int
 }
@@ -39,8 +41,11 @@ func (m lazyMap) Get(key ref.Val) ref.Val {
 }
 
 func (m lazyMap) Contains(key ref.Val) ref.Val {
-	_, found := m.Find(key)
-	return types.Bool(found)
+	name, isString := key.(types.String)
+	if !isString {
+		return types.False
+	}
+	return m.has(string(name))
 }
 
 func (m lazyMap) Equal(other ref.Val) ref.Val {

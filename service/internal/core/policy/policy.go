@@ -2,10 +2,6 @@
 package policy
 
 import (
-	"cmp"
-	"errors"
-	"strings"
-
 	"cel.dev/cel-go/common/types"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -36,16 +32,29 @@ type Result struct {
 type Evaluation struct {
 	request Request
 	call    Call
-	rule    *Rule
 	held    []*Rule
-
-	// These are made when a rule first reads them.
-	method, name, arguments, headers, claims any
-	// fault refuses the request even where CEL's && and || would overlook an error.
-	fault *finding.Finding
+	values  values
+	ruleState
 	meter
 	decoder
 }
+
+// ruleState is what the rule that is running has met.
+type ruleState struct {
+	rule *Rule
+	// fault is the rule's error even where CEL's && and || would overlook it.
+	fault                    error
+	metUnknown, lackedClaims bool
+}
+
+// ruleResult is what one rule says of a call. It is false if no field is set.
+type ruleResult struct {
+	holds, isUnknown bool
+	err              error
+	lackedClaims     bool
+}
+
+var errTooCostly = &causeError{format: "it is over the cost limit"}
 
 // Begin starts on a request. Beginning with the zero Request lets go of the last.
 func (e *Evaluation) Begin(request Request) {
@@ -55,35 +64,31 @@ func (e *Evaluation) Begin(request Request) {
 
 // Check applies the rules to a call. Their order never decides the outcome.
 func (e *Evaluation) Check(rules []*Rule, call Call) Result {
-	if len(call.Headers) > 0 || len(e.call.Headers) > 0 {
-		e.headers = nil
-	}
-	e.call, e.method, e.name, e.arguments = call, nil, nil, nil
+	e.call = call
+	e.values.callValues = callValues{}
 	clear(e.held)
 	e.held = e.held[:0]
 	var needsAllow, allowed, mayAllow, mayDeny bool
+	var why grounds
 	for _, rule := range rules {
-		holds, unknown, cause := e.evaluate(rule)
-		if holds {
+		result := e.evaluate(rule)
+		if result.holds {
 			e.held = append(e.held, rule)
 		}
 		switch {
-		case cause != nil:
-			return e.deny(rule.refusal("The rule %s cannot be evaluated, so the request is refused: %s.", finding.Quote(rule.Name), cause))
+		case e.exhausted(), !rule.Allow && (result.holds || result.err != nil):
+			return e.deny(e.forbidden(rule, result))
 		case rule.Allow:
-			needsAllow, allowed, mayAllow = true, allowed || holds, mayAllow || unknown
-		case holds && rule.Message != "":
-			return e.deny(rule.refusal("%s (rule %s)", rule.Message, finding.Quote(rule.Name)))
-		case holds:
-			return e.deny(rule.refusal("The rule %s forbids this request.", finding.Quote(rule.Name)))
-		case unknown:
+			needsAllow, allowed, mayAllow = true, allowed || result.holds, mayAllow || result.isUnknown
+			why.add(rule, result)
+		case result.isUnknown:
 			mayDeny = true
 		}
 	}
 	lacksAllow := needsAllow && !allowed
 	switch {
 	case lacksAllow && !mayAllow:
-		return e.deny(notAllowed(rules))
+		return e.deny(e.notAllowed(rules, why))
 	case lacksAllow, mayDeny:
 		return Result{Outcome: Depends, Held: e.held}
 	}
@@ -94,69 +99,28 @@ func (e *Evaluation) deny(refusal *finding.Finding) Result {
 	return Result{Outcome: Deny, Refusal: refusal, Held: e.held}
 }
 
-func (e *Evaluation) evaluate(rule *Rule) (holds, unknown bool, cause *finding.Finding) {
-	e.rule = rule
+func (e *Evaluation) evaluate(rule *Rule) ruleResult {
 	if !e.Spend(rule.costs.steps) {
-		return false, false, because("it is over the cost limit")
+		return ruleResult{err: errTooCostly}
 	}
-	result, _, err := rule.program.Eval((*variables)(e))
+	if holds, isSettled := rule.shortcut.settle(e); isSettled {
+		return ruleResult{holds: holds}
+	}
+	e.ruleState = ruleState{rule: rule}
+	value, _, err := rule.program.Eval((*variables)(e))
+	result := ruleResult{lackedClaims: e.lackedClaims}
 	switch {
-	case e.fault != nil:
-		return false, false, e.fault
 	case e.exhausted():
-		return false, false, because("it is over the cost limit")
+		result.err = errTooCostly
+	case e.fault != nil && e.metUnknown:
+		// What is unknown may decide whether the rule gets as far as the fault.
+		result.isUnknown = true
+	case e.fault != nil:
+		result.err = e.fault
 	case err != nil:
-		return false, false, because("%s", rule.explain(err))
-	case types.IsUnknown(result):
-		return false, true, nil
-	case result != types.True && result != types.False:
-		return false, false, because("its value is not a boolean")
-	}
-	return result == types.True, false, nil
-}
-
-// explain does not repeat CEL's message, which may quote an argument.
-func (r *Rule) explain(err error) string {
-	if cause, isSafe := errors.AsType[operandError](err); isSafe {
-		return string(cause)
-	}
-	switch key, missing := strings.CutPrefix(err.Error(), "no such key: "); {
-	case missing && r.words[key]:
-		return finding.Quote(key) + " is absent"
-	case missing:
-		return "a key is absent"
-	case strings.Contains(err.Error(), "cost limit exceeded"):
-		return "it is over the cost limit"
-	case strings.HasPrefix(err.Error(), "no such overload"):
-		return "a value has the wrong type"
+		result.err = err
 	default:
-		return "an operation failed on a value"
+		result.holds, result.isUnknown = value == types.True, types.IsUnknown(value)
 	}
-}
-
-// because words a cause as a clause for a refusal's message.
-func because(format string, args ...any) *finding.Finding {
-	return finding.New(finding.PolicyDenied, format, args...)
-}
-
-func (r *Rule) refusal(format string, args ...any) *finding.Finding {
-	refusal := finding.New(finding.PolicyDenied, format, args...)
-	refusal.Rule = r.Name
-	return refusal
-}
-
-func notAllowed(rules []*Rule) *finding.Finding {
-	var names []string
-	var first *Rule
-	var message string
-	for _, rule := range rules {
-		if rule.Allow {
-			names, first, message = append(names, finding.Quote(rule.Name)), cmp.Or(first, rule), cmp.Or(message, rule.Message)
-		}
-	}
-	message = cmp.Or(message, "No rule allows this request.")
-	if len(names) == 1 {
-		return first.refusal("%s (rule %s)", message, names[0])
-	}
-	return finding.New(finding.PolicyDenied, "%s (rules %s)", message, strings.Join(names, ", "))
+	return result
 }

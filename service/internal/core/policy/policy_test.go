@@ -56,7 +56,8 @@ func TestDenyAndAllow(t *testing.T) {
 		"allow false":                        `No rule allows this request. (rule "r0")`,
 		"allow false;false;allow false":      `(rules "r0", "r2")`,
 		"allow true;true":                    `"r1" forbids`,
-		"allow true;allow arguments.missing": `"r1" cannot be evaluated`,
+		"allow true;allow arguments.missing": passes,
+		"allow true;arguments.missing":       `"r1" cannot be evaluated`,
 	} {
 		expect(t, rules, check(compile(t, strings.Split(rules, ";")...), Request{}, `{}`), want)
 	}
@@ -79,16 +80,15 @@ func TestArguments(t *testing.T) {
 		{`arguments.a == [1, {"b": []}]`, `{"a":[1, {"b":[]}]}`, forbids},
 		{`arguments.a.join("-") == "x-y"`, `{"a":["x","y"]}`, forbids},
 		{`arguments.a.all(e, e in ["x", "y"])`, `{"a":["y"]}`, forbids},
-		{`arguments.a in ["x"]`, `{"a":{"x":1}}`, passes},
+		{`arguments.a in ["x"]`, `{"a":{"x":1}}`, mistyped},
 		{`arguments.n > 100`, `{"n":100}`, passes},
 		{`arguments.n > 100`, `{"n":100.5}`, forbids},
-		{`arguments.n > 100`, `{"n":1e400}`, forbids},
-		{`arguments.n > 100`, `{"n":18446744073709551616}`, forbids},
+		{`arguments.n > 100`, `{"n":18446744073709551616}`, "beyond 2^53-1"},
 		{`arguments.n > 100`, `{"n":"101"}`, "wrong type"},
 		{`arguments.n in [42]`, `{"n":4.2e1}`, forbids},
 		{`arguments.n == 0`, `{"n":-0.0}`, forbids},
-		{`arguments.n == 9007199254740993`, `{"n":9007199254740992}`, passes},
-		{`arguments.n == 9007199254740993`, `{"n":9007199254740993.0}`, forbids},
+		{`arguments.n == 9007199254740991`, `{"n":9007199254740990}`, passes},
+		{`arguments.n == 9007199254740991`, `{"n":9007199254740991.0}`, forbids},
 	} {
 		expect(t, c, check(compile(t, c[0]), Request{}, c[1]), c[2])
 	}
@@ -181,8 +181,8 @@ func TestARoundedClaimEqualsNothing(t *testing.T) {
 	request := Request{Claims: func() (*structpb.Struct, error) {
 		return structpb.NewStruct(map[string]any{"tenants": []any{7, 1 << 53}})
 	}}
-	for tenant, want := range map[string]string{"7": passes, "9007199254740993": forbids} {
-		expect(t, tenant, check(compile(t, `!(arguments.t in claims.tenants)`), request, `{"t":`+tenant+`}`), want)
+	for tenant, want := range map[string]string{"7": passes, "9007199254740992": forbids} {
+		expect(t, tenant, check(compile(t, `!(`+tenant+` in claims.tenants)`), request, ""), want)
 	}
 }
 

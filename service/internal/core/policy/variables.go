@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strings"
@@ -10,68 +11,147 @@ import (
 	"cel.dev/cel-go/interpreter"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
 )
 
 // disguisedPath matches the escapes of letters, digits and - . / \ _ ~ too.
 var disguisedPath = regexp.MustCompile(`//|\\|/\.\.?(?:[/;]|$)|(?i)%(?:2[d-f]|3\d|[46][1-9a-f]|[57][\da]|5[cf]|7e)`)
+
+// The variables of a rule.
+const (
+	variableMethod       = "method"
+	variableName         = "name"
+	variableArguments    = "arguments"
+	variableParams       = "params"
+	variableHousekeeping = "housekeeping"
+	variableVersion      = "protocol_version"
+	variableHTTPMethod   = "http_method"
+	variablePath         = "path"
+	variableHeaders      = "headers"
+	variableClaims       = "claims"
+
+	// variableEvaluation is how an operation finds its Evaluation. No rule can spell it.
+	variableEvaluation = "@evaluation"
+)
+
+// values holds the variables that are made when a rule first reads them.
+type values struct {
+	callValues
+	path      *sentText
+	claims    ref.Val
+	hasClaims bool
+}
+
+// callValues are those that differ between the calls of one request.
+type callValues struct {
+	name                       sentText
+	arguments, params, headers ref.Val
+}
 
 // variables is an Evaluation as CEL sees it.
 type variables Evaluation
 
 func (*variables) Parent() interpreter.Activation { return nil }
 
+func evaluationOf(frame *interpreter.ExecutionFrame) *Evaluation {
+	found, _ := frame.ResolveName(variableEvaluation)
+	return found.(*Evaluation)
+}
+
 func (v *variables) ResolveName(name string) (any, bool) {
 	e := (*Evaluation)(v)
-	if e.call.Unknown&UnknownArguments != 0 && name == "arguments" {
-		return types.NewUnknown(0, types.NewAttributeTrail(name)), true
+	if e.isUnknown(name) {
+		return e.unknown(name), true
 	}
 	switch name {
 	case meterVariable:
 		return &e.meter, true
-	case "method":
-		return once(&e.method, func() ref.Val { return types.String(e.call.Method) }), true
-	case "name":
-		return once(&e.name, func() ref.Val { return types.String(e.call.Name) }), true
-	case "arguments":
-		return once(&e.arguments, e.readArguments), true
-	case "protocol_version":
-		return types.String(e.call.Version), true
-	case "http_method":
-		return types.String(e.request.HTTPMethod), true
-	case "path":
-		// With its query, a client could make any path unequal to the one in a rule.
-		path, _, _ := strings.Cut(e.request.Path, "?")
-		if disguisedPath.MatchString(path) {
-			return e.fail("the path has a dot segment, a double slash or a needless escape, so servers read it differently"), true
-		}
-		return types.String(path), true
-	case "headers":
-		return once(&e.headers, e.readHeaders), true
-	case "claims":
-		return once(&e.claims, e.readClaims), true
+	case variableEvaluation:
+		return e, true
+	case variableMethod, variableVersion, variableHTTPMethod:
+		return types.String(e.plainVariable(name)), true
+	case variableName:
+		return e.readName(), true
+	case variableArguments:
+		return e.readArguments(), true
+	case variableParams:
+		return e.readParams(), true
+	case variableHousekeeping:
+		return types.Bool(e.call.Housekeeping), true
+	case variablePath:
+		return e.readPath(), true
+	case variableHeaders:
+		return e.readHeaders(), true
+	case variableClaims:
+		return e.readClaims(), true
 	}
 	return nil, false
 }
 
-func once(slot *any, read func() ref.Val) any {
-	if *slot == nil {
-		*slot = read()
+// plainVariable returns the method, the version, the HTTP method or the name as it was sent.
+func (e *Evaluation) plainVariable(variable string) string {
+	switch variable {
+	case variableMethod:
+		return e.call.Method
+	case variableVersion:
+		return e.call.Version
+	case variableHTTPMethod:
+		return e.request.HTTPMethod
 	}
-	return *slot
+	return e.call.Name
+}
+
+func (e *Evaluation) nameHasReadings() bool {
+	return e.call.Target != TargetNone && e.call.Target != TargetTask && !e.call.NameIsListed
+}
+
+func (e *Evaluation) readName() ref.Val {
+	if !e.nameHasReadings() {
+		return types.String(e.call.Name)
+	}
+	return e.nameText()
+}
+
+func (e *Evaluation) nameText() *sentText {
+	if e.values.name.evaluation == nil {
+		kind := spelling.Name
+		if e.call.Target == TargetResource || e.call.Target == TargetOfUnknownMethod && strings.Contains(e.call.Name, ":") {
+			kind = spelling.URI
+		}
+		e.values.name = e.newText(e.call.Name, variableName, kind)
+	}
+	return &e.values.name
+}
+
+func (e *Evaluation) readPath() ref.Val {
+	if e.values.path == nil {
+		// With its query, a client could make any path unequal to the one in a rule.
+		path, _, _ := strings.Cut(e.request.Path, "?")
+		e.spendOrStop(stepsPerReadByte * len(path))
+		if disguisedPath.MatchString(path) {
+			return e.fail("the path has a dot segment, a double slash or a needless escape, so servers read it differently")
+		}
+		e.values.path = new(e.newText(path, variablePath, spelling.Path))
+	}
+	return e.values.path
 }
 
 func (e *Evaluation) readClaims() ref.Val {
-	var claims *structpb.Struct
-	if e.request.Claims != nil {
-		var err error
-		if claims, err = e.request.Claims(); err != nil {
-			return e.fail("%s", err)
+	if e.values.claims == nil {
+		claims := &structpb.Struct{}
+		if e.request.Claims != nil {
+			verified, err := e.request.Claims()
+			if err != nil {
+				return e.fail("%s", err)
+			}
+			claims = cmp.Or(verified, claims)
 		}
+		e.values.hasClaims = len(claims.GetFields()) > 0
+		e.values.claims = types.DefaultTypeAdapter.NativeToValue(withoutRounded(structpb.NewStructValue(claims)))
 	}
-	if claims == nil {
-		claims = &structpb.Struct{}
-	}
-	return types.DefaultTypeAdapter.NativeToValue(withoutRounded(structpb.NewStructValue(claims)))
+	e.lackedClaims = !e.values.hasClaims
+	return e.values.claims
 }
 
 // withoutRounded puts NaN, which equals nothing, in the place of each number that is
@@ -98,12 +178,4 @@ func withoutRounded(value *structpb.Value) *structpb.Value {
 		}
 	}
 	return result
-}
-
-func (e *Evaluation) fail(format string, args ...any) ref.Val {
-	cause := because(format, args...)
-	if e.fault == nil {
-		e.fault = cause
-	}
-	return types.NewErrFromString(cause.Message)
 }

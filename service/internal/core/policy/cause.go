@@ -1,0 +1,95 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+// causeError says why a rule cannot be evaluated, as a clause for a refusal. It holds no
+// argument's value. It is worded only when needed, since most errors decide nothing.
+type causeError struct {
+	format string
+	args   []any
+}
+
+func (c *causeError) Error() string { return c.words().Message }
+
+func (c *causeError) words() *finding.Finding {
+	return finding.New(finding.PolicyDenied, c.format, c.args...)
+}
+
+// failure is an ordinary CEL error, which && and || overlook if it cannot change the result.
+func failure(format string, args ...any) ref.Val {
+	return types.WrapErr(&causeError{format, args})
+}
+
+// fail makes an error that is the rule's result even where && and || would overlook it.
+func (e *Evaluation) fail(format string, args ...any) ref.Val {
+	cause := &causeError{format, args}
+	if e.fault == nil {
+		e.fault = cause
+	}
+	return types.WrapErr(cause)
+}
+
+// explain does not repeat one of CEL's own messages, which may quote an argument.
+func explain(err error) *finding.Finding {
+	if cause, isOurs := errors.AsType[*causeError](err); isOurs {
+		return cause.words()
+	}
+	if cause, isSafe := errors.AsType[operandError](err); isSafe {
+		return finding.New(finding.PolicyDenied, "%s", string(cause))
+	}
+	return finding.New(finding.PolicyDenied, "an operation failed on a value")
+}
+
+// valueFreeMessages are the messages of CEL that quote nothing.
+var valueFreeMessages = []string{
+	"division by zero", "modulus by zero", "integer overflow", "unsigned integer overflow",
+	"duration overflow", "timestamp overflow", "NaN values cannot be ordered",
+}
+
+func (o *operation) reword(err *types.Err, values []ref.Val) ref.Val {
+	_, isOurs := errors.AsType[*causeError](err)
+	_, isSafe := errors.AsType[operandError](err)
+	switch {
+	case isOurs, isSafe:
+		return err
+	case strings.HasPrefix(err.Error(), "no such overload"):
+		return o.wrongTypes(values...)
+	case slices.Contains(valueFreeMessages, err.Error()):
+		return failure("%s failed: %s", o.name(), err.Error())
+	}
+	return failure("%s failed on %s, which is %s", o.name(), o.operands[0].describe(), typeOf(values[0]))
+}
+
+func (o *operation) wrongTypes(values ...ref.Val) ref.Val {
+	clauses := make([]string, len(values))
+	for i, value := range values {
+		clauses[i] = typeOf(value)
+		if label := o.operands[i].label; label != "" {
+			clauses[i] += " (" + label + ")"
+		}
+	}
+	return failure("a value has the wrong type for %s, which was given %s", o.name(), strings.Join(clauses, " and "))
+}
+
+func (o *operand) describe() string { return cmp.Or(o.label, "a value") }
+
+func (o *operand) require(value ref.Val, wanted string) ref.Val {
+	if typeOf(value) != wanted {
+		return o.wrongType(value, wanted)
+	}
+	return value
+}
+
+func (o *operand) wrongType(value ref.Val, wanted string) ref.Val {
+	return failure("%s has the wrong type: it is %s, not %s", o.describe(), typeOf(value), wanted)
+}

@@ -1,0 +1,200 @@
+package policy
+
+import (
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+)
+
+// The JSON types, as a message words them.
+const (
+	typeNull    = "null"
+	typeBoolean = "a boolean"
+	typeNumber  = "a number"
+	typeString  = "a string"
+	typeList    = "a list"
+	typeObject  = "an object"
+)
+
+func typeOf(value ref.Val) string {
+	switch value.(type) {
+	case types.String, *sentText:
+		return typeString
+	case types.Int, types.Uint, types.Double:
+		return typeNumber
+	case types.Bool:
+		return typeBoolean
+	case types.Null:
+		return typeNull
+	case traits.Lister:
+		return typeList
+	case traits.Mapper:
+		return typeObject
+	}
+	return "of the type " + value.Type().TypeName()
+}
+
+// comparesClientValue reports whether servers could convert one of the operands to the
+// other's type, so that "true" is not simply unequal to true.
+func (o *operation) comparesClientValue() bool {
+	return (o.operands[0].origin|o.operands[1].origin)&fromClient != 0
+}
+
+// equal is ==, at any depth.
+func (o *operation) equal(left, right ref.Val) ref.Val {
+	switch {
+	case types.IsError(left):
+		return left
+	case types.IsError(right):
+		return right
+	}
+	leftOptional, leftIsOptional := left.(*types.Optional)
+	rightOptional, rightIsOptional := right.(*types.Optional)
+	if leftIsOptional && rightIsOptional {
+		if leftOptional.HasValue() && rightOptional.HasValue() {
+			return o.equal(leftOptional.GetValue(), rightOptional.GetValue())
+		}
+		return types.Bool(leftOptional.HasValue() == rightOptional.HasValue())
+	}
+
+	leftType, rightType := typeOf(left), typeOf(right)
+	switch {
+	case leftType != rightType && leftType != typeNull && rightType != typeNull && o.comparesClientValue():
+		return failure("%s, and the two have the wrong types to be compared: %s and %s", o.describeComparison(), leftType, rightType)
+	case leftType != rightType:
+		return types.False
+	case leftType == typeString:
+		return testTexts(operators.Equals, left, right)
+	case leftType == typeList:
+		return o.equalLists(left.(traits.Lister), right.(traits.Lister))
+	case leftType == typeObject:
+		return o.equalMaps(left.(traits.Mapper), right.(traits.Mapper))
+	}
+	return types.Equal(left, right)
+}
+
+func (o *operation) describeComparison() string {
+	return "it compares " + o.operands[0].describe() + " with " + o.operands[1].describe()
+}
+
+// both is && on two results: false outweighs an error.
+func both(earlier, next ref.Val) ref.Val {
+	if earlier == types.True || next == types.False {
+		return next
+	}
+	return earlier
+}
+
+func (o *operation) equalLists(left, right traits.Lister) ref.Val {
+	size := left.Size().(types.Int)
+	var result ref.Val = types.Bool(size == right.Size())
+	for i := types.Int(0); i < size && result != types.False; i++ {
+		result = both(result, o.equal(left.Get(i), right.Get(i)))
+	}
+	return result
+}
+
+// equalMaps goes by each side's keys, since a member that was not sent may have a default,
+// and one that was sent may be dropped by the server.
+func (o *operation) equalMaps(left, right traits.Mapper) ref.Val {
+	var result ref.Val = types.True
+	compared := map[ref.Val]bool{}
+	for keys := left.Iterator(); keys.HasNext() == types.True && result != types.False; {
+		key := keys.Next()
+		compared[key] = true
+		result = both(result, o.equalMembers(lookUp(left, key), lookUp(right, key)))
+	}
+	for keys := right.Iterator(); keys.HasNext() == types.True && result != types.False; {
+		key := keys.Next()
+		if !compared[key] {
+			result = both(result, o.equalMembers(lookUp(left, key), lookUp(right, key)))
+		}
+	}
+	return result
+}
+
+// equalMembers takes nil for a member that is absent.
+func (o *operation) equalMembers(left, right ref.Val) ref.Val {
+	switch {
+	case left != nil && right != nil:
+		return o.equal(left, right)
+	case left != nil && types.IsError(left):
+		return left
+	case right != nil && types.IsError(right):
+		return right
+	}
+	return types.False
+}
+
+func (o *operation) in(e *Evaluation, value, container ref.Val) ref.Val {
+	if text, isOrdinary := value.(types.String); isOrdinary && o.operands[1].texts != nil {
+		return types.Bool(o.operands[1].texts[text])
+	}
+	switch container := container.(type) {
+	case traits.Lister:
+		e.spendOrStop(stepsPerPart * partsOf(container))
+		return o.inElements(value, container)
+	case traits.Mapper:
+		return o.inKeys(value, container)
+	}
+	return o.wrongTypes(value, container)
+}
+
+// inElements minds a difference in type only if no element has the value's type.
+func (o *operation) inElements(value ref.Val, elements traits.Iterable) ref.Val {
+	var result, otherType ref.Val = types.False, nil
+	valueType := typeOf(value)
+	hasSameType := false
+	for each := elements.Iterator(); each.HasNext() == types.True; {
+		element := each.Next()
+		if elementType := typeOf(element); elementType != valueType && !types.IsError(element) {
+			if elementType != typeNull {
+				otherType = element
+			}
+			continue
+		}
+		hasSameType = true
+		isEqual := o.equal(value, element)
+		if isEqual == types.True {
+			return types.True
+		}
+		if result == types.False {
+			result = isEqual
+		}
+	}
+	if !hasSameType && otherType != nil {
+		return o.equal(value, otherType)
+	}
+	return result
+}
+
+func (o *operation) inKeys(key ref.Val, members traits.Mapper) ref.Val {
+	if found := hasKey(members, key); found != types.False {
+		return found
+	}
+	return o.confirmAbsent(key, members)
+}
+
+// confirmAbsent returns false for a key that a map lacks, or an error if it is a near miss
+// of one or has the wrong type.
+func (o *operation) confirmAbsent(key ref.Val, members traits.Mapper) ref.Val {
+	lazy, isLazy := members.(lazyMap)
+	switch text, isSent := key.(*sentText); {
+	case isLazy && typeOf(key) == typeString:
+		// A map from traffic has already looked for look-alikes.
+		return types.False
+	case isLazy && lazy.size() > 0:
+		return o.equal(key, types.String(""))
+	case isLazy, !o.comparesClientValue():
+		return types.False
+	case isSent:
+		text.evaluation.payForContent(members, stepsPerFoldedByte)
+	default:
+		// One key of the same type settles it, and the first nearly always is.
+		if keys := members.Iterator(); keys.HasNext() == types.True && typeOf(keys.Next()) == typeOf(key) {
+			return types.False
+		}
+	}
+	return o.inElements(key, members)
+}

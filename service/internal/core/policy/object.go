@@ -1,0 +1,230 @@
+package policy
+
+import (
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+const (
+	// smallObject is the most members for which a search beats an index.
+	smallObject = 16
+	// longName is the most bytes in a name that a search may go over each time.
+	longName = 64
+)
+
+// object is a JSON object as the server will read it. It has the schema's defaults, and it
+// refuses to say anything about a member that has a look-alike or that the server drops.
+type object struct {
+	evaluation  *Evaluation
+	members     []member
+	bytes       int
+	longNames   bool
+	place       place
+	declaration *catalog.Declaration
+	// index has the members by looseName, in a large object.
+	index map[string][]*member
+	// defaults has those that have been read.
+	defaults map[string]*member
+	// listedBy is the last rule that went over all the names.
+	listedBy *Rule
+}
+
+func (o *object) size() int { return len(o.members) }
+
+func (o *object) find(key string) ref.Val {
+	sent, doubt := o.sent(key)
+	if doubt != nil {
+		return doubt
+	}
+	if o.place == placeParams && key == variableArguments && (sent != nil || o.evaluation.call.Declaration != nil) {
+		return o.evaluation.readArguments()
+	}
+	declaration, _ := o.declaration.Member(key)
+	takesDefault := sent == nil || sent.text == "null" && !declaration.AllowsNull()
+	switch {
+	case takesDefault && o.defaultOf(key) != "":
+		return o.readDefault(key)
+	case sent == nil:
+		return nil
+	}
+	sent.declaration, sent.place = declaration, o.place.below(key)
+	return sent.read(o.evaluation)
+}
+
+// has counts a default only for a rule that also reads the value, so that
+// has(a.env) && a.env == "prod" means what it says.
+func (o *object) has(key string) ref.Val {
+	sent, doubt := o.sent(key)
+	if doubt != nil {
+		return doubt
+	}
+	if sent != nil {
+		return types.True
+	}
+	return types.Bool(!o.defaultOf(key).IsNil() && o.evaluation.rule.reads.readsValueOf(key))
+}
+
+func (o *object) defaultOf(key string) jsonrpc.Value {
+	declaration, isDeclared := o.declaration.Member(key)
+	if !isDeclared || declaration.Default() == "null" && !declaration.AllowsNull() {
+		return ""
+	}
+	return declaration.Default()
+}
+
+func (o *object) readDefault(key string) ref.Val {
+	if o.defaults == nil {
+		o.defaults = map[string]*member{}
+	}
+	if o.defaults[key] == nil {
+		declaration, _ := o.declaration.Member(key)
+		o.defaults[key] = &member{name: key, text: declaration.Default(), declaration: declaration, isDefault: true}
+	}
+	return o.defaults[key].read(o.evaluation)
+}
+
+// sent returns the member of exactly that name, if any, or else the error that makes it unreadable.
+func (o *object) sent(key string) (exact *member, doubt ref.Val) {
+	e := o.evaluation
+	if len(key) > longName && !e.readText(len(key)) {
+		return nil, e.tooCostly()
+	}
+	var twin *member
+	consider := func(m *member) {
+		switch {
+		case m.name == key:
+			exact = m
+		case twin == nil && o.isTakenFor(m.name, key):
+			twin = m
+		}
+	}
+	if len(o.members) <= smallObject && !o.longNames && len(key) <= longName {
+		for i := range o.members {
+			if looselyEqual(o.members[i].name, key) {
+				consider(&o.members[i])
+			}
+		}
+	} else {
+		for _, m := range o.indexed()[looseName(key)] {
+			if !e.readText(len(m.name)) {
+				return nil, e.tooCostly()
+			}
+			consider(m)
+		}
+	}
+	switch {
+	case twin != nil:
+		return nil, o.lookAlike(twin.name)
+	case exact != nil && o.drops(key):
+		return nil, failure(undeclaredFormat, e.quoteMember(key))
+	}
+	return exact, nil
+}
+
+const undeclaredFormat = "the tool does not declare the argument %s, so the server would ignore it"
+
+func (o *object) drops(name string) bool {
+	_, isDeclared := o.declaration.Member(name)
+	return !isDeclared && !o.declaration.TakesAnyName()
+}
+
+// isTakenFor reports whether a server may take a name that was sent for another one, which
+// differs from it in case, trailing NULs, _ or -.
+func (o *object) isTakenFor(sent, other string) bool {
+	if jsonrpc.LooksLike(sent, strings.TrimRight(other, "\x00")) {
+		return true
+	}
+	rule := o.evaluation.rule
+	_, isDeclared := o.declaration.Member(sent)
+	// A loop over the names reads every one of them.
+	isInLoop := o.listedBy == rule && !rule.reads.words[other]
+	return !isDeclared && !isInLoop && !rule.reads.asksFor(sent)
+}
+
+var withoutSeparators = strings.NewReplacer("_", "", "-", "")
+
+// looseName returns one text for a name and all that could be its look-alikes.
+func looseName(name string) string { return jsonrpc.Fold(withoutSeparators.Replace(name)) }
+
+// looselyEqual reports whether two names have one looseName. It seldom allocates if they do not.
+func looselyEqual(a, b string) bool {
+	if a == b {
+		return true
+	}
+	for {
+		a, b = strings.TrimLeft(a, "_-"), strings.TrimLeft(b, "_-")
+		if a == "" || b == "" || a[0] > '~' || b[0] > '~' || a[0] == 0 || b[0] == 0 {
+			return strings.EqualFold(strings.TrimRight(withoutSeparators.Replace(a), "\x00"), strings.TrimRight(withoutSeparators.Replace(b), "\x00"))
+		}
+		if !strings.EqualFold(a[:1], b[:1]) {
+			return false
+		}
+		a, b = a[1:], b[1:]
+	}
+}
+
+func (o *object) indexed() map[string][]*member {
+	if o.index == nil {
+		o.index = make(map[string][]*member, len(o.members))
+		for i := range o.members {
+			loose := looseName(o.members[i].name)
+			o.index[loose] = append(o.index[loose], &o.members[i])
+		}
+	}
+	return o.index
+}
+
+// keys covers a rule that looks for a name in a loop, as in exists(k, k == "force").
+func (o *object) keys() []string {
+	e := o.evaluation
+	if !e.readText(len(o.members)) {
+		e.tooCostly()
+		return nil
+	}
+	o.listedBy = e.rule
+	reads := &e.rule.reads
+	names := make([]string, len(o.members))
+	for i := range o.members {
+		name := o.members[i].name
+		names[i] = name
+		e.readText(len(name))
+		switch {
+		case reads.words[name] && o.drops(name):
+			e.fail(undeclaredFormat, e.quoteMember(name))
+		case !reads.words[name] && reads.looseWords[looseName(name)] && o.isTakenForWord(name):
+			o.lookAlike(name)
+		}
+	}
+	return names
+}
+
+func (o *object) isTakenForWord(name string) bool {
+	for word := range o.evaluation.rule.reads.words {
+		if looselyEqual(name, word) && o.isTakenFor(name, word) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *object) lookAlike(name string) ref.Val {
+	if !o.evaluation.rule.reads.looseWords[looseName(name)] {
+		// The key was computed, so the name may spell an argument's value.
+		return o.evaluation.fail("an argument that it reads has a look-alike")
+	}
+	return o.evaluation.fail("the argument %s is a look-alike of one that it reads", finding.BodyText(name))
+}
+
+// quoteMember keeps a member's name out of the log, unless the rule spells it.
+func (e *Evaluation) quoteMember(name string) any {
+	if e.rule.reads.words[name] {
+		return finding.Quote(name)
+	}
+	return finding.BodyText(name)
+}

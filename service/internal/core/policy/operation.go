@@ -1,0 +1,257 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	celfunctions "cel.dev/cel-go/common/functions"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/pattern"
+)
+
+// The operations that CEL has no function for. No rule can spell their names.
+const (
+	functionHas = "@has"
+	// functionBoolean and functionRange only check the type of a condition and of what a loop goes over.
+	functionBoolean, functionRange = "@boolean", "@range"
+	// functionKey makes a value fit to be the key of a map.
+	functionKey = "@key"
+)
+
+const (
+	functionOrValue  = "orValue"
+	functionHasValue = "hasValue"
+)
+
+// operation is a node of a CEL program that takes the place of an operator or a call. It
+// knows where its operands come from, so it can treat a client's value as servers do.
+type operation struct {
+	id       int64
+	function string
+	operands []operand
+	// binding is CEL's own implementation, if it has one.
+	binding *celfunctions.Overload
+	// These are set for matches with a constant pattern.
+	pattern, caselessPattern *pattern.Pattern
+}
+
+// operand is what is known of an expression before it runs.
+type operand struct {
+	node   interpreter.InterpretableV2
+	origin origin
+	// label is how a message names the value, such as arguments.force. It may be empty.
+	label string
+	// variable is set if the expression is just one of the rules' variables.
+	variable string
+	// constant is set for a literal.
+	constant ref.Val
+	// texts is set for a list of string literals.
+	texts map[types.String]bool
+}
+
+func (o *operation) ID() int64 { return o.id }
+
+func (o *operation) Eval(activation interpreter.Activation) ref.Val {
+	return interpreter.EvalActivation(activation, o.Exec)
+}
+
+func (o *operation) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	if o.function == functionOrValue {
+		return o.orValue(frame)
+	}
+	var room [4]ref.Val
+	values := room[:0]
+	var unknown ref.Val
+	for i := range o.operands {
+		value := o.operands[i].node.Exec(frame)
+		switch value.(type) {
+		case *types.Err:
+			return value
+		case *types.Unknown:
+			unknown = value
+		}
+		values = append(values, value)
+	}
+	if unknown != nil {
+		return cmp.Or(o.applyToPartlyKnown(evaluationOf(frame), values), unknown)
+	}
+	return o.apply(frame, values)
+}
+
+func (o *operation) apply(frame *interpreter.ExecutionFrame, values []ref.Val) ref.Val {
+	first, last := values[0], values[len(values)-1]
+	switch o.function {
+	case operators.Index, operators.OptIndex:
+		return o.member(first, last, o.function == operators.OptIndex)
+	case functionHas:
+		return o.has(first, last)
+	case operators.Equals:
+		return o.equal(first, last)
+	case operators.NotEquals:
+		return negate(o.equal(first, last))
+	case operators.In:
+		return o.in(evaluationOf(frame), first, last)
+	case functionHasValue:
+		return o.equal(first, types.OptionalOf(last))
+	case overloads.StartsWith, overloads.EndsWith, overloads.Contains, overloads.Matches, functionUnder:
+		return o.testText(frame, first, last)
+	case operators.Add, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo:
+		return o.calculate(first, last)
+	case functionBoolean:
+		return o.operands[0].require(first, typeBoolean)
+	case functionRange:
+		if typeOf(first) == typeObject {
+			return first
+		}
+		return o.operands[0].require(first, typeList)
+	case functionKey:
+		return asSent(first)
+	case overloads.Size:
+		return o.callCEL([]ref.Val{asSent(first)})
+	}
+	if slices.ContainsFunc(o.operands, func(each operand) bool { return each.origin&hasReadings != 0 }) {
+		return o.callWithReadings(values)
+	}
+	return o.callCEL(values)
+}
+
+func negate(result ref.Val) ref.Val {
+	if holds, isBoolean := result.(types.Bool); isBoolean {
+		return !holds
+	}
+	return result
+}
+
+func (o *operation) testText(frame *interpreter.ExecutionFrame, left, right ref.Val) ref.Val {
+	if typeOf(left) != typeString || typeOf(right) != typeString {
+		return o.wrongTypes(left, right)
+	}
+	switch o.function {
+	case overloads.Matches:
+		return o.matches(evaluationOf(frame), left, right)
+	case overloads.StartsWith:
+		return o.startsWith(evaluationOf(frame), left, right)
+	case functionUnder:
+		result := under(left, right)
+		if types.IsError(result) || (o.operands[0].origin|o.operands[1].origin)&hasReadings == 0 {
+			return result
+		}
+	}
+	return testTexts(o.function, left, right)
+}
+
+// orValue takes a client's null for absent if the fallback is what Python takes None for.
+func (o *operation) orValue(frame *interpreter.ExecutionFrame) ref.Val {
+	receiver := o.operands[0].node.Exec(frame)
+	optional, isOptional := receiver.(*types.Optional)
+	switch {
+	case types.IsUnknownOrError(receiver):
+		return receiver
+	case !isOptional:
+		return o.wrongTypes(receiver)
+	case !optional.HasValue():
+		return o.operands[1].node.Exec(frame)
+	case optional.GetValue() != types.NullValue || o.operands[0].origin&fromClient == 0:
+		return optional.GetValue()
+	}
+	fallback := o.operands[1].node.Exec(frame)
+	if types.IsUnknownOrError(fallback) || isEmpty(fallback) {
+		return fallback
+	}
+	return types.NullValue
+}
+
+// callCEL calls CEL's own implementation, and words its error without the operands' values.
+func (o *operation) callCEL(values []ref.Val) ref.Val {
+	var result ref.Val
+	switch binding := o.binding; {
+	case binding.OperandTrait != 0 && !values[0].Type().HasTrait(binding.OperandTrait):
+		return o.wrongTypes(values...)
+	case len(values) == 1 && binding.Unary != nil:
+		result = binding.Unary(values[0])
+	case len(values) == 2 && binding.Binary != nil:
+		result = binding.Binary(values[0], values[1])
+	default:
+		result = binding.Function(slices.Clone(values)...)
+	}
+	if err, failed := result.(*types.Err); failed {
+		return o.reword(err, values)
+	}
+	return finite(result)
+}
+
+// callWithReadings calls a function whose operands may be or hold a sentText. A string that
+// it makes from one keeps the second readings.
+func (o *operation) callWithReadings(values []ref.Val) ref.Val {
+	var sources []*sentText
+	plain := make([]ref.Val, len(values))
+	for i, value := range values {
+		plain[i] = unwrap(value, &sources)
+	}
+	result := o.callCEL(plain)
+	if len(sources) == 0 || types.IsError(result) {
+		return result
+	}
+	switch o.function {
+	case "lowerAscii", "upperAscii", "trim", overloads.TypeConvertString:
+		return sources[0].respelt(mustBeText(result))
+	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals, "isURL", "isIP", "isCIDR":
+		return result
+	}
+	var separator string
+	if len(plain) > 1 && typeOf(plain[0]) == typeString && typeOf(plain[1]) == typeString {
+		separator = mustBeText(plain[1])
+	}
+	for _, source := range sources {
+		if source.differsInStructure(separator) {
+			return failure("%s cannot take %s apart, since servers read it in different ways, so send it in its plain form", o.name(), source.label)
+		}
+	}
+	return sources[0].pieces(result)
+}
+
+// unwrap replaces each sentText in a value or a list by the string that was sent, and notes it.
+func unwrap(value ref.Val, sources *[]*sentText) ref.Val {
+	switch value := value.(type) {
+	case *sentText:
+		*sources = append(*sources, value)
+	case traits.Lister:
+		var elements []ref.Val
+		for each := value.Iterator(); each.HasNext() == types.True; {
+			elements = append(elements, unwrap(each.Next(), sources))
+		}
+		return types.NewRefValList(types.DefaultTypeAdapter, elements)
+	}
+	return asSent(value)
+}
+
+// pieces gives the strings in a function's result the readings of the text that they came from.
+func (t *sentText) pieces(result ref.Val) ref.Val {
+	switch result := result.(type) {
+	case types.String:
+		t.evaluation.spendOrStop(2 * stepsPerPart)
+		return t.piece(string(result))
+	case traits.Lister:
+		var elements []ref.Val
+		for each := result.Iterator(); each.HasNext() == types.True; {
+			elements = append(elements, t.pieces(each.Next()))
+		}
+		return types.NewRefValList(types.DefaultTypeAdapter, elements)
+	}
+	return result
+}
+
+// name is the function as a rule spells it.
+func (o *operation) name() string {
+	if symbol, isOperator := operators.FindReverse(o.function); isOperator && symbol != "" {
+		return symbol
+	}
+	return strings.Trim(o.function, "_@")
+}

@@ -1,0 +1,125 @@
+package policy
+
+import (
+	"strings"
+
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
+)
+
+// A variable that is known only in part is unknown to CEL, which is always sound. This file
+// settles the operations that need only the part that is known.
+
+// unknown returns the value of what is not known yet.
+func (e *Evaluation) unknown(variable string) ref.Val {
+	e.metUnknown = true
+	return types.NewUnknown(0, types.NewAttributeTrail(variable))
+}
+
+func (e *Evaluation) isUnknown(variable string) bool {
+	var parts Unknown
+	switch variable {
+	case variableName:
+		parts = UnknownNameTail
+	case variableArguments:
+		parts = UnknownArguments
+	case variableParams:
+		parts = UnknownArguments | UnknownNameTail
+	case variablePath:
+		parts = UnknownHTTP
+	case variableHeaders:
+		parts = UnknownArguments | UnknownHTTP | UnknownNameTail
+	}
+	return e.call.Unknown&parts != 0
+}
+
+// applyToPartlyKnown returns nil if the result depends on what is unknown.
+func (o *operation) applyToPartlyKnown(e *Evaluation, values []ref.Val) ref.Val {
+	if len(values) != 2 || types.IsUnknown(values[0]) == types.IsUnknown(values[1]) {
+		return nil
+	}
+	side := 0
+	if types.IsUnknown(values[1]) {
+		side = 1
+	}
+	known := values[1-side]
+	variable := o.operands[side].variable
+	if variable == variableName {
+		return o.testNameHead(e, known, side)
+	}
+
+	key, isKey := textOf(known)
+	var container ref.Val
+	switch {
+	case isKey && variable == variableHeaders && e.knowsHeader(header.Lower(key)):
+		container = e.readHeaders()
+	case isKey && variable == variableParams && e.call.Unknown&UnknownNameTail == 0 && key == targetMembers[e.call.Target]:
+		container = types.NewRefValMap(types.DefaultTypeAdapter, map[ref.Val]ref.Val{types.String(key): e.readName()})
+	default:
+		return nil
+	}
+	switch {
+	case o.function == operators.In && side == 1:
+		return o.in(e, known, container)
+	case o.function == functionHas:
+		return o.has(container, known)
+	case (o.function == operators.Index || o.function == operators.OptIndex) && side == 0:
+		return o.member(container, known, o.function == operators.OptIndex)
+	}
+	return nil
+}
+
+// targetMembers has the member of params that holds each kind of target.
+var targetMembers = map[Target]string{TargetTool: "name", TargetPrompt: "name", TargetResource: "uri", TargetTask: "taskId"}
+
+func (e *Evaluation) knowsHeader(name string) bool {
+	unknown := e.call.Unknown
+	switch {
+	case unknown&UnknownArguments != 0 && strings.HasPrefix(header.AsCGI(name), header.ParamPrefix):
+		return false
+	case unknown&UnknownNameTail != 0 && header.AsCGI(name) == header.Name:
+		return false
+	}
+	return unknown&UnknownHTTP == 0 || len(header.Values(e.call.Headers, name)) > 0
+}
+
+// testNameHead settles a test by how the name begins. The tail could still turn the result
+// into an error, but an error never lets a call pass that the result would refuse.
+func (o *operation) testNameHead(e *Evaluation, other ref.Val, side int) ref.Val {
+	head := e.call.Name
+	text, isText := textOf(other)
+	switch {
+	case o.function == overloads.StartsWith && side == 0 && isText:
+		return testHeadForPrefix(head, text)
+	case o.function == operators.Equals && isText && !strings.HasPrefix(text, head):
+		return types.False
+	case o.function == operators.NotEquals && isText && !strings.HasPrefix(text, head):
+		return types.True
+	case o.function == operators.In && side == 0 && typeOf(other) == typeList:
+		for each := other.(traits.Lister).Iterator(); each.HasNext() == types.True; {
+			if text, isText := textOf(each.Next()); !isText || strings.HasPrefix(text, head) {
+				return nil
+			}
+		}
+		return types.False
+	}
+	return nil
+}
+
+func testHeadForPrefix(head, prefix string) ref.Val {
+	switch {
+	case strings.HasPrefix(head, prefix):
+		return types.True
+	case strings.HasPrefix(prefix, head):
+		return nil
+	case strings.HasPrefix(spelling.URI.Fold(head), spelling.URI.Fold(prefix)):
+		return nearMiss(variableName)
+	}
+	return types.False
+}

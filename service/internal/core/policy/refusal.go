@@ -1,0 +1,77 @@
+package policy
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+// grounds is what a refusal says besides its first sentence.
+type grounds struct {
+	// erring is the first allow rule that could not be evaluated, and err says why.
+	erring *Rule
+	err    error
+	// lackedClaims is true if a rule read claims and none came.
+	lackedClaims bool
+}
+
+func (g *grounds) add(rule *Rule, result ruleResult) {
+	g.lackedClaims = g.lackedClaims || result.lackedClaims
+	if g.erring == nil && result.err != nil {
+		g.erring, g.err = rule, result.err
+	}
+}
+
+// forbidden refuses for a deny rule that was true, or for any rule that stops the request with an error.
+func (e *Evaluation) forbidden(rule *Rule, result ruleResult) *finding.Finding {
+	var refusal *finding.Finding
+	name, end := finding.Quote(rule.Name), e.lastSentences(result.lackedClaims)
+	switch {
+	case result.err != nil:
+		refusal = finding.New(finding.PolicyDenied, "The rule %s cannot be evaluated, so the request is refused: %s. %s", name, explain(result.err), end)
+	case rule.Message != "":
+		refusal = finding.New(finding.PolicyDenied, "%s (rule %s) %s", rule.Message, name, end)
+	default:
+		refusal = finding.New(finding.PolicyDenied, "The rule %s forbids this request. %s", name, end)
+	}
+	refusal.Rule = rule.Name
+	return refusal
+}
+
+// notAllowed refuses because no allow rule was true.
+func (e *Evaluation) notAllowed(rules []*Rule, why grounds) *finding.Finding {
+	var names []string
+	var only, message string
+	for _, rule := range rules {
+		if rule.Allow {
+			names = append(names, finding.Quote(rule.Name))
+			only = rule.Name
+			message = cmp.Or(message, rule.Message)
+		}
+	}
+	message = cmp.Or(message, "No rule allows this request.")
+	noun := "rule"
+	if len(names) > 1 {
+		noun, only = "rules", ""
+	}
+	format, args := "%s (%s %s) ", []any{message, noun, strings.Join(names, ", ")}
+	if why.erring != nil {
+		format += "The rule %s cannot be evaluated: %s. "
+		args = append(args, finding.Quote(why.erring.Name), explain(why.err))
+	}
+	refusal := finding.New(finding.PolicyDenied, format+"%s", append(args, e.lastSentences(why.lackedClaims))...)
+	refusal.Rule = only
+	return refusal
+}
+
+func (e *Evaluation) lastSentences(lackedClaims bool) string {
+	sentences := "The request has no JSON-RPC method."
+	if e.call.Method != "" {
+		sentences = "The method is " + finding.Quote(e.call.Method) + "."
+	}
+	if lackedClaims {
+		sentences += " A rule read claims, but no claims came with the request."
+	}
+	return sentences
+}

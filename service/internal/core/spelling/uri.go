@@ -1,0 +1,162 @@
+package spelling
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	whatwg "github.com/nlnwa/whatwg-url/url"
+)
+
+var (
+	// networkSchemes are those whose host the WHATWG rules rewrite.
+	networkSchemes = []string{"http", "https", "ws", "wss", "ftp"}
+	// lineBreaks removes what the WHATWG rules ignore anywhere in a URL.
+	lineBreaks = strings.NewReplacer("\t", "", "\n", "", "\r", "")
+)
+
+// ParsedLength returns how many bytes of a URI go through the WHATWG parser, whose time can
+// grow with the square of that.
+func ParsedLength(uri string) int {
+	base, _, _ := splitURI(uri)
+	return len(base)
+}
+
+func isPlainURI(uri string) bool {
+	scheme, rest, hasSlashes := strings.Cut(uri, "://")
+	host, file, hasFile := strings.Cut(rest, "/")
+	isHostByte := func(c byte) bool { return isLower(c) || isDigit(c) || c == '-' || c == '.' || c == '_' }
+	isFileByte := func(c byte) bool { return isUnreserved(c) || c == '/' }
+	switch {
+	case !hasSlashes, !isScheme(scheme), !allBytes(scheme, isHostByte), !allBytes(host, isHostByte), !allBytes(file, isFileByte):
+		return false
+	case strings.HasPrefix(host, "."), strings.Contains(rest, "//"), strings.Contains(rest, "/."), strings.HasSuffix(rest, "/"):
+		return false
+	case scheme == "file":
+		return host == "" && hasFile
+	case slices.Contains(networkSchemes, scheme):
+		// A last label that begins with a digit may be an IPv4 address in another notation.
+		lastLabel := host[strings.LastIndexByte(host, '.')+1:]
+		return hasFile && lastLabel != "" && isLower(lastLabel[0])
+	}
+	return true
+}
+
+func isScheme(text string) bool {
+	isSchemeByte := func(c byte) bool { return isLetter(c) || isDigit(c) || c == '+' || c == '-' || c == '.' }
+	return text != "" && isLetter(text[0]) && allBytes(text, isSchemeByte)
+}
+
+// splitURI leaves the ? on the query and the # on the fragment.
+func splitURI(uri string) (base, query, fragment string) {
+	base = uri
+	if i := strings.IndexByte(base, '#'); i >= 0 {
+		base, fragment = base[:i], base[i:]
+	}
+	if i := strings.IndexByte(base, '?'); i >= 0 {
+		base, query = base[:i], base[i:]
+	}
+	return base, query, fragment
+}
+
+func (r *readings) addURI(uri string, other Marks) {
+	base, query, fragment := splitURI(uri)
+	climbs := climbs(uri, other)
+	r.addWithTails(base, query, fragment, true, other)
+
+	// A server may parse the URI first, and take the result for a file path afterwards.
+	_, query, fragment = splitURI(lineBreaks.Replace(trim(uri)))
+	parsed := asWHATWG(base)
+	for _, form := range []string{parsed, asFilePath(base), asFilePath(parsed)} {
+		r.addWithTails(form, query, fragment, climbs, other)
+	}
+	scheme, _, _ := strings.Cut(parsed, ":")
+	if anonymous := withoutUser(parsed); anonymous != parsed && other&markUser == 0 && slices.Contains(networkSchemes, scheme) {
+		r.addWithTails(anonymous, query, fragment, true, other)
+	}
+	if climbs {
+		// To a file system, ? and # are letters like any other.
+		r.add(asFilePath(uri), true)
+	}
+}
+
+// addWithTails adds a base with and without its final slash, its query and its fragment.
+func (r *readings) addWithTails(base, query, fragment string, binding bool, other Marks) {
+	queries, fragments := []string{query}, []string{fragment}
+	if other&markQuery == 0 {
+		queries = append(queries, "")
+	}
+	if other&markFragment == 0 {
+		fragments = append(fragments, "")
+	}
+	respelt := strings.TrimSuffix(withoutNeedlessEscapes(base), "/")
+	for _, query := range slices.Compact(queries) {
+		for _, fragment := range slices.Compact(slices.Clone(fragments)) {
+			r.add(base+query+fragment, binding)
+			r.add(respelt+query+fragment, false)
+		}
+	}
+}
+
+// climbs reports whether a text has a dot segment, or a backslash that the other side lacks.
+// Either can take it out of what it seems to name.
+func climbs(text string, other Marks) bool {
+	if other&markBackslash == 0 && strings.Contains(text, `\`) {
+		return true
+	}
+	isSeparator := func(r rune) bool { return strings.ContainsRune(`/\?#:`, r) }
+	for segment := range strings.FieldsFuncSeq(Unescape(lineBreaks.Replace(text)), isSeparator) {
+		if segment := trim(segment); segment == "." || segment == ".." {
+			return true
+		}
+	}
+	return false
+}
+
+// isReshaped reports whether a parser or a file system changes more of a URI than its case,
+// its final slash and the escapes that it needs.
+func isReshaped(base string) bool {
+	shape := func(uri string) string { return strings.TrimSuffix(URI.Fold(uri), "/") }
+	return asFilePath(base) != base || shape(asWHATWG(base)) != shape(base)
+}
+
+// asWHATWG returns a URI as browsers, Node and pydantic rewrite it, or unchanged if they refuse it.
+func asWHATWG(uri string) string {
+	parsed, err := whatwg.Parse(uri)
+	if err != nil {
+		return uri
+	}
+	return parsed.Href(false)
+}
+
+// asFilePath resolves all that follows the scheme as a file system does, which removes empty
+// segments before dot segments. It keeps a final slash.
+func asFilePath(uri string) string {
+	isStructural := func(c byte) bool { return isUnreserved(c) || c == '/' || c == '\\' }
+	uri = strings.ReplaceAll(unescapeIf(trim(uri), isStructural), `\`, "/")
+	file := uri
+	if scheme, rest, hasColon := strings.Cut(uri, ":"); hasColon && isScheme(scheme) {
+		file = strings.TrimPrefix(rest, "//")
+	}
+	prefix := uri[:len(uri)-len(file)]
+	resolved := path.Clean(file)
+	if resolved == "." {
+		return prefix
+	}
+	last := file[strings.LastIndexByte(file, '/')+1:]
+	if isDirectory := last == "" || last == "." || last == ".."; isDirectory && resolved != "/" {
+		resolved += "/"
+	}
+	return prefix + resolved
+}
+
+// withoutUser drops the user information from a URL that has no query or fragment.
+func withoutUser(url string) string {
+	scheme, rest, _ := strings.Cut(url, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	at := strings.LastIndexByte(authority, '@')
+	if at < 0 {
+		return url
+	}
+	return scheme + "://" + rest[at+1:]
+}
