@@ -112,7 +112,7 @@ func TestLines(t *testing.T) {
 		{name: "legacy not accepted", line: call(1, "a", ""), versions: modernOnly, want: finding.UnsupportedVersion, ids: "1"},
 		{name: "modern not accepted", line: call(1, "a", modern), versions: legacyOnly, want: finding.UnsupportedVersion, ids: "1"},
 		{name: "headers", line: call(1, "lookup", `,"arguments":{"zone":"é","shard":4.2e1}`+modern), deny: `headers != {"mcp-method": "tools/call",
-"mcp-name": "lookup", "mcp-protocol-version": "2026-07-28", "mcp-param-zone": "=?base64?w6k=?=", "mcp-param-shard": "42"}`},
+"mcp-name": "lookup", "mcp-protocol-version": "2026-07-28", "mcp-param-zone": "é", "mcp-param-shard": "42"}`},
 		{name: "each member's headers", line: batch(call(1, "lookup", ""), call(2, "lookup", `,"arguments":{"shard":42}`)), deny: shard, want: finding.PolicyDenied, ids: "[1,2]"},
 		{name: "mirrored, with the wrong type", line: call(1, "lookup", `,"arguments":{"shard":[42]}`), want: finding.UnmirrorableArgument, ids: "1"},
 		{name: "unmirrorable and unread", line: call(1, "lookup", `,"arguments":{"shard":1e20}`), deny: purge},
