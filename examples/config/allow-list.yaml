@@ -1,13 +1,12 @@
-# Only the listed tools may be called. Resources and prompts are closed.
+# Only the listed tools may be called. Resources and prompts are closed: a client can
+# list them, but cannot read, get, complete or subscribe to one.
 profiles:
   default:
     rules:
       - name: listed-tools
         allow: method == "tools/call" && name in ["lookup", "search"]
         message: This call is not on the allow-list.
-      # Once there is an allow rule, everything needs one. The empty method is a GET,
-      # a DELETE, or a legacy client's answer to the server.
-      - name: protocol
-        allow: |
-          method in ["", "initialize", "server/discover", "ping", "tools/list", "subscriptions/listen"]
-            || method.startsWith("notifications/")
+      # Once there is an allow rule, every request needs one. This one is for the
+      # handshake, lists, the log level, notifications, GET streams and the like.
+      - name: housekeeping
+        allow: housekeeping
