@@ -49,7 +49,7 @@ func toURL(text string) ref.Val {
 	if err != nil {
 		return types.WrapErr(err)
 	}
-	return urlValue{parsed, len(text)}
+	return urlValue{parsed: parsed, length: len(text)}
 }
 
 func isURL(text string) ref.Val {
@@ -165,6 +165,8 @@ func queryOf(parsed *url.URL) ref.Val {
 type urlValue struct {
 	parsed *url.URL
 	length int
+	// source is set for a resource's URI, whose path keeps its second readings.
+	source *sentText
 }
 
 func (u urlValue) Equal(other ref.Val) ref.Val {

@@ -196,10 +196,17 @@ func (o *operation) callWithReadings(values []ref.Val) ref.Val {
 		plain[i] = unwrap(value, &sources)
 	}
 	result := o.callCEL(plain)
+	if url, isURL := values[0].(urlValue); isURL && url.source != nil && o.function == "getEscapedPath" {
+		return url.source.pieces(result)
+	}
 	if len(sources) == 0 || types.IsError(result) {
 		return result
 	}
 	switch o.function {
+	case "url":
+		url := result.(urlValue)
+		url.source = sources[0]
+		return url
 	case "lowerAscii", "upperAscii", "trim", overloads.TypeConvertString:
 		return sources[0].respelt(mustBeText(result))
 	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals, "isURL", "isIP", "isCIDR":
