@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
 )
 
@@ -78,6 +79,7 @@ func (r *Rule) Compile(expression string) error {
 	// This changes the tree, so it comes last.
 	rewriter := newRewriter(env, tree, &r.reads)
 	rewriter.rewriteCondition(tree.Expr(), nil)
+	rewriter.markTerms(tree.Expr(), types.Bool(!r.Allow))
 	if rewriter.err != nil {
 		return rewriter.err
 	}

@@ -40,6 +40,9 @@ type operation struct {
 	binding *celfunctions.Overload
 	// These are set for matches with a constant pattern.
 	pattern, caselessPattern *pattern.Pattern
+	// refusing is set for a term of the rule's outermost logic. It is the result that counts
+	// against the call.
+	refusing ref.Val
 }
 
 // operand is what is known of an expression before it runs.
@@ -63,6 +66,14 @@ func (o *operation) Eval(activation interpreter.Activation) ref.Val {
 }
 
 func (o *operation) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	result := o.run(frame)
+	if err, failed := result.(*types.Err); failed && o.refusing != nil {
+		return evaluationOf(frame).failTerm(err, o.refusing)
+	}
+	return result
+}
+
+func (o *operation) run(frame *interpreter.ExecutionFrame) ref.Val {
 	if o.function == functionOrValue {
 		return o.orValue(frame)
 	}

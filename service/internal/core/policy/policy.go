@@ -45,6 +45,10 @@ type ruleState struct {
 	// fault is the rule's error even where CEL's && and || would overlook it.
 	fault                    error
 	metUnknown, lackedClaims bool
+	// termError is the first error in a term of the rule's outermost logic.
+	termError error
+	// errorsRefuse makes such a term give the result that counts against the call.
+	errorsRefuse bool
 }
 
 // ruleResult is what one rule says of a call. It is false if no field is set.
@@ -121,6 +125,10 @@ func (e *Evaluation) evaluate(rule *Rule) ruleResult {
 		result.err = err
 	default:
 		result.holds, result.isUnknown = value == types.True, types.IsUnknown(value)
+	}
+	if result.isUnknown && e.termError != nil {
+		result.err = e.certainError(rule)
+		result.isUnknown = result.err == nil
 	}
 	return result
 }
