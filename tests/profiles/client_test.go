@@ -32,6 +32,7 @@ func TestTheOfficialClientWorksUnderTheAllowList(t *testing.T) {
 				t.Errorf("agreed on %s and listed %v", agreed, listed)
 			}
 			if version == legacy {
+				//nolint:staticcheck // Deprecated in the modern revision, but legacy clients send it.
 				if err := session.SetLoggingLevel(ctx, &mcp.SetLoggingLevelParams{Level: "debug"}); err != nil {
 					t.Errorf("setting the log level gave %v", err)
 				}
