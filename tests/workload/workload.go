@@ -22,7 +22,8 @@ var Headers = [][2]string{
 
 // Tools is a catalog that binds the calls' argument zone.
 const Tools = `[{"name":"lookup","inputSchema":{"type":"object","properties":{` +
-	`"zone":{"type":"string","x-mcp-header":"Zone"},"shard":{"type":"integer","x-mcp-header":"Shard"}}}}]`
+	`"zone":{"type":"string","x-mcp-header":"Zone"},"shard":{"type":"integer","x-mcp-header":"Shard"},` +
+	`"limit":{"type":"integer"}}}}]`
 
 // Call returns a call of the tool lookup whose arguments have these further members.
 func Call(members string) []byte {

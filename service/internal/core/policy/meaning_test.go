@@ -121,8 +121,8 @@ func TestANameKeepsItsReadingsOnEveryRoute(t *testing.T) {
 		`params.name == "purge"`, `params[?"name"].orValue("") == "purge"`, `headers["mcp-name"] == "purge"`, `params.exists(k, params[k] == "purge")`,
 	} {
 		rules := compile(t, route)
-		for name, want := range map[string]string{"purge": forbids, "Purge": missed, " purge ": "in its plain form", "getUser": passes} {
-			expect(t, route+" on "+name, judge(rules, Request{}, named(TargetTool, name)).Refusal, want)
+		for _, c := range [][2]string{{"purge", forbids}, {"Purge", missed}, {" purge ", "in its plain form"}, {"getUser", passes}} {
+			expect(t, route+" on "+c[0], judge(rules, Request{}, named(TargetTool, c[0])).Refusal, c[1])
 		}
 	}
 }
