@@ -95,6 +95,10 @@ func TestNearMissesOfAURI(t *testing.T) {
 			missed: {"file:///VAULT/key", "file:///vault?x"},
 			passes: {"file:///Docs/a b%20c.txt?x=1", "file:///docs/"},
 		},
+		`url(name).getHostname() != "docs" || !url(name).getEscapedPath().under("/a")`: {
+			apart:  {"a://docs/a?/../../vault", "a://docs/a#/%2e%2e/b", "a://docs/../vault"},
+			passes: {"https://docs:443/a/b..c?next=../d/e"},
+		},
 		`url(name).getEscapedPath() == "/vault"`: {missed: {"a://b/Vault/"}, passes: {"a://b/docs?c=/d"}},
 		`name.split("?")[0] == "a://b"`:          {forbids: {"a://b?c=/d"}, passes: {"a://c?d=/e"}},
 		`name.indexOf("/vault/") >= 0`:           {apart: {"file:///VAULT/key"}, passes: {"file:///Docs/a"}},

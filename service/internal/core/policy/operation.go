@@ -14,6 +14,7 @@ import (
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/pattern"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
 )
 
 // The operations that CEL has no function for. No rule can spell their names.
@@ -215,6 +216,9 @@ func (o *operation) callWithReadings(values []ref.Val) ref.Val {
 	}
 	switch o.function {
 	case "url":
+		if spelling.Climbs(sources[0].sent) {
+			return o.cannotTakeApart(sources[0])
+		}
 		url := result.(urlValue)
 		url.source = sources[0]
 		return url
@@ -229,10 +233,14 @@ func (o *operation) callWithReadings(values []ref.Val) ref.Val {
 	}
 	for _, source := range sources {
 		if source.differsInStructure(separator) {
-			return failure("%s cannot take %s apart, since servers read it in different ways, so send it in its plain form", o.name(), source.label)
+			return o.cannotTakeApart(source)
 		}
 	}
 	return sources[0].pieces(result)
+}
+
+func (o *operation) cannotTakeApart(source *sentText) ref.Val {
+	return failure("%s cannot take %s apart, since servers read it in different ways, so send it in its plain form", o.name(), source.label)
 }
 
 // unwrap replaces each sentText in a value or a list by the string that was sent, and notes it.

@@ -98,6 +98,9 @@ func (r *readings) addWithTails(base, query, fragment string, binding bool, othe
 	}
 }
 
+// Climbs reports whether a URI has a dot segment or a backslash, even in its query or fragment.
+func Climbs(uri string) bool { return climbs(uri, 0) }
+
 // climbs reports whether a text has a dot segment, or a backslash that the other side lacks.
 // Either can take it out of what it seems to name.
 func climbs(text string, other Marks) bool {
