@@ -28,10 +28,8 @@ const (
 func stepsPerByteOf(function string) int {
 	switch function {
 	case "size", operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
-		return 2
-	case "lowerAscii", "upperAscii":
-		return 10
-	case "charAt", "substring", "reverse", "under", "int", "uint", "double", "bool":
+		return 3
+	case "lowerAscii", "upperAscii", "charAt", "substring", "reverse", "under", "int", "uint", "double", "bool":
 		return 16
 	case "strings.quote", "duration", "timestamp", "getEscapedPath", "getQuery":
 		return 100
