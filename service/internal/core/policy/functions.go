@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
@@ -18,6 +19,7 @@ func (functions) CompileOptions() []cel.EnvOption {
 		ext.Network(),
 		cel.Function("under",
 			cel.MemberOverload("string_under_string", []*cel.Type{cel.StringType, cel.StringType}, cel.BoolType, cel.BinaryBinding(under))),
+		cel.ASTValidators(directoryLiterals{}),
 	}
 	options = append(options, addressFunctions()...)
 	return append(options, urlFunctions()...)
@@ -62,6 +64,23 @@ func under(file, directory ref.Val) ref.Val {
 	}
 	rest, begins := strings.CutPrefix(inner, outer)
 	return types.Bool(begins && (rest == "" || rest[0] == '/' || outer == "/"))
+}
+
+// directoryLiterals refuses a rule whose constant directory would make every call an error.
+type directoryLiterals struct{}
+
+func (directoryLiterals) Name() string { return "mcpverdict.under" }
+
+func (directoryLiterals) Validate(_ *cel.Env, _ cel.ValidatorConfig, checked *ast.AST, issues *cel.Issues) {
+	for _, call := range ast.MatchDescendants(ast.NavigateAST(checked), ast.FunctionMatcher(functionUnder)) {
+		directory := call.AsCall().Args()[0]
+		if directory.Kind() != ast.LiteralKind {
+			continue
+		}
+		if _, err := cleanPath(directory.AsLiteral()); err != nil {
+			issues.ReportErrorAtID(directory.ID(), "%s", err)
+		}
+	}
 }
 
 // cleanPath resolves the empty and dot segments of an absolute path.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 )
 
@@ -59,5 +60,12 @@ func TestFunctions(t *testing.T) {
 			}
 			expect(t, c.rule+" on "+value, check(rules, Request{}, string(arguments)), c.want)
 		}
+	}
+}
+
+func TestARelativeDirectoryFailsToLoad(t *testing.T) {
+	err := new(Rule).Compile(`arguments.path.under("srv")`)
+	if err == nil || !strings.Contains(err.Error(), "must begin with /") {
+		t.Errorf("got %v", err)
 	}
 }
