@@ -45,17 +45,17 @@ func (l Location) Readings(argument string, prefix Marks) []Reading {
 	tail := query + fragment
 	if l == AbsolutePath {
 		climbs := climbs(argument, prefix)
-		all.add(asFilePath(argument), climbs)
-		all.add(asFilePath(lineBreaks.Replace(base))+tail, climbs)
+		all.addFilePaths(argument, "", climbs)
+		all.addFilePaths(lineBreaks.Replace(base), tail, climbs)
 		return all
 	}
 	climbs := climbs(base, prefix)
 	for _, form := range []string{base, asWHATWG(base)} {
 		all.add(form+tail, climbs)
-		all.add(asFilePath(form)+tail, climbs)
+		all.addFilePaths(form, tail, climbs)
 		if anonymous := withoutUser(form); anonymous != form && prefix&markUser == 0 {
 			all.add(anonymous+tail, true)
-			all.add(asFilePath(anonymous)+tail, climbs)
+			all.addFilePaths(anonymous, tail, climbs)
 		}
 	}
 	return all

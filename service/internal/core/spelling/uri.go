@@ -67,7 +67,7 @@ func (r *readings) addURI(uri string, other Marks) {
 	// A server may parse the URI first, and take the result for a file path afterwards.
 	_, query, fragment = splitURI(lineBreaks.Replace(trim(uri)))
 	parsed := asWHATWG(base)
-	for _, form := range []string{parsed, asFilePath(base), asFilePath(parsed)} {
+	for _, form := range slices.Concat([]string{parsed}, asFilePaths(base), asFilePaths(parsed)) {
 		r.addWithTails(form, query, fragment, climbs, other)
 	}
 	scheme, _, _ := strings.Cut(parsed, ":")
@@ -76,7 +76,7 @@ func (r *readings) addURI(uri string, other Marks) {
 	}
 	if climbs {
 		// To a file system, ? and # are letters like any other.
-		r.add(asFilePath(uri), true)
+		r.addFilePaths(uri, "", true)
 	}
 }
 
@@ -120,7 +120,8 @@ func climbs(text string, other Marks) bool {
 // its final slash and the escapes that it needs.
 func isReshaped(base string) bool {
 	shape := func(uri string) string { return strings.TrimSuffix(URI.Fold(uri), "/") }
-	return asFilePath(base) != base || shape(asWHATWG(base)) != shape(base)
+	isChanged := func(file string) bool { return file != base }
+	return slices.ContainsFunc(asFilePaths(base), isChanged) || shape(asWHATWG(base)) != shape(base)
 }
 
 // asWHATWG returns a URI as browsers, Node and pydantic rewrite it, or unchanged if they refuse it.
@@ -132,11 +133,31 @@ func asWHATWG(uri string) string {
 	return parsed.Href(false)
 }
 
-// asFilePath resolves all that follows the scheme as a file system does, which removes empty
-// segments before dot segments. It keeps a final slash.
-func asFilePath(uri string) string {
+// addFilePaths adds each reading of a text as a file path, with a tail after it.
+func (r *readings) addFilePaths(text, tail string, binding bool) {
+	for _, file := range asFilePaths(text) {
+		r.add(file+tail, binding)
+	}
+}
+
+// asFilePaths returns the files that a text may name. A server may or may not decode it, and
+// only Windows takes a backslash for a slash. Each choice changes what a ".." removes.
+func asFilePaths(uri string) []string {
 	isStructural := func(c byte) bool { return isUnreserved(c) || c == '/' || c == '\\' }
-	uri = strings.ReplaceAll(unescapeIf(trim(uri), isStructural), `\`, "/")
+	uri = trim(uri)
+	var files []string
+	for _, text := range slices.Compact([]string{unescapeIf(uri, isStructural), uri}) {
+		files = append(files, resolveSegments(text))
+		if strings.Contains(text, `\`) {
+			files = append(files, resolveSegments(strings.ReplaceAll(text, `\`, "/")))
+		}
+	}
+	return files
+}
+
+// resolveSegments resolves all that follows the scheme as a file system does, which removes
+// empty segments before dot segments. It keeps a final slash.
+func resolveSegments(uri string) string {
 	file := uri
 	if scheme, rest, hasColon := strings.Cut(uri, ":"); hasColon && isScheme(scheme) {
 		file = strings.TrimPrefix(rest, "//")
