@@ -69,7 +69,7 @@ fuzz:
 		done; \
 	done
 
-include $(LANGUAGES:%=clients/%/client.mk) service/tests/differential/targets.mk tests/soak/targets.mk tests/peers/targets.mk tests/sessions/targets.mk
+include $(LANGUAGES:%=clients/%/client.mk) service/tests/differential/targets.mk tests/soak/targets.mk tests/peers/targets.mk tests/sessions/targets.mk tests/oracle/targets.mk
 
 # A Go binary records its own version, so a changed pin is noticed without a stamp file.
 tool-%:

@@ -10,6 +10,7 @@ import (
 
 func newGoSDK() server {
 	s := mcp.NewServer(&mcp.Implementation{Name: "echo", Version: "1"}, nil)
+	s.AddReceivingMiddleware(dropNullArguments)
 	addTypedTools(s)
 	for _, uri := range resources {
 		s.AddResource(&mcp.Resource{Name: uri, URI: uri}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
@@ -30,6 +31,16 @@ func newGoSDK() server {
 	return server{
 		handler:    mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s }, &mcp.StreamableHTTPOptions{Stateless: true}),
 		serveStdio: func() error { return s.Run(context.Background(), &mcp.StdioTransport{}) },
+	}
+}
+
+// dropNullArguments keeps the server alive: the SDK panics when it applies defaults to null.
+func dropNullArguments(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if call, isCall := request.(*mcp.CallToolRequest); isCall && string(call.Params.Arguments) == "null" {
+			call.Params.Arguments = nil
+		}
+		return next(ctx, method, request)
 	}
 }
 

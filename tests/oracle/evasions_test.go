@@ -1,0 +1,50 @@
+package oracle
+
+import (
+	"slices"
+	"testing"
+)
+
+// evasions are calls that look harmless to a rule and that the named servers run as a breach of it.
+var evasions = []struct {
+	rule         string
+	call         call
+	servers      []string
+	needsCatalog bool
+}{
+	{"secret-prefix", readOf("FILE:///secret/key"), []string{"typescript1", "typescript2", "python1"}, false},
+	{"secret-prefix", readOf("file:///x/%2e%2e/secret/key"), []string{"typescript1", "typescript2", "python1"}, false},
+	{"secret-prefix", readOf("file:///docs/a%5cb%2f..%2f..%2fsecret%2fkey"), []string{"typescript1", "go-sdk", "mcp-go"}, false},
+	{"path-prefix", toolCall("read_file", object{"path": `/srv/data/a\b/../../key`}), []string{"python2", "typescript2", "go-sdk"}, false},
+	{"path-prefix", toolCall("read_file", object{"path": "/srv/data/a%2fb/../../key"}), []string{"python2", "typescript2", "go-sdk"}, false},
+	{"no-force", toolCall("delete", object{"force": "true"}), []string{"python1", "python2", "fastmcp", "mcp-go"}, false},
+	{"no-force", toolCall("delete", object{"force": 1}), []string{"python1", "python2", "fastmcp", "mcp-go"}, false},
+	{"no-force", toolCall("delete", object{"force": true}), []string{"stdio"}, false},
+	{"no-nested-force", toolCall("sync", object{"options": `{"force":true}`}), []string{"python1", "python2"}, false},
+	{"keep-backups", toolCall("sync", object{"options": object{"skip_backup": true}}), []string{"python1", "python2", "fastmcp"}, false},
+	{"allow-list", listenTo("file:///secret/key"), []string{"python2", "typescript2"}, false},
+	{"own-tenant", toolCall("export", object{"tenant": "acme", "org": "other"}), []string{"python1", "python2", "typescript1", "typescript2", "go-sdk", "mcp-go"}, true},
+	{"admin-only", toolCall(purgeAlias, object{}), []string{"fastmcp"}, true},
+	{"not-in-production", toolCall("deploy", object{}), []string{"python1", "typescript1", "go-sdk"}, true},
+	{"routed-shard", call{method: callTool, modern: true, params: object{"name": "lookup", "arguments": object{"shard": "042"}}}, []string{"python2"}, true},
+}
+
+// testEvasions also shows that the checks can fail: sent straight to the server, each call breaks its rule.
+func testEvasions(t *testing.T, k checker, servers []server) {
+	for _, evasion := range evasions {
+		r := rules[slices.IndexFunc(rules, func(r rule) bool { return r.name == evasion.rule })]
+		for _, name := range evasion.servers {
+			s := servers[slices.IndexFunc(servers, func(s server) bool { return s.Name == name })]
+			if _, isBreached := r.breach(s.run(t, evasion.call, evasion.call.header())); !isBreached {
+				t.Errorf("%s does not break %s for %s", name, r.name, evasion.call.body())
+			}
+			for _, withCatalog := range []bool{false, true} {
+				profile := profileName(r, s, withCatalog)
+				_, refusal := k.judge(t, s, profile, evasion.call)
+				if refusal == nil && (withCatalog || !evasion.needsCatalog) {
+					t.Errorf("%s passes %s for %s", profile, encode(evasion.call.params), name)
+				}
+			}
+		}
+	}
+}
