@@ -96,7 +96,7 @@ func (o *operation) testNameHead(e *Evaluation, other ref.Val, side int) ref.Val
 	text, isText := textOf(other)
 	switch {
 	case o.function == overloads.StartsWith && side == 0 && isText:
-		return testHeadForPrefix(head, text)
+		return e.testHeadForPrefix(head, text)
 	case o.function == operators.Equals && isText && !strings.HasPrefix(text, head):
 		return types.False
 	case o.function == operators.NotEquals && isText && !strings.HasPrefix(text, head):
@@ -112,13 +112,19 @@ func (o *operation) testNameHead(e *Evaluation, other ref.Val, side int) ref.Val
 	return nil
 }
 
-func testHeadForPrefix(head, prefix string) ref.Val {
-	switch {
-	case strings.HasPrefix(head, prefix):
-		return types.True
-	case strings.HasPrefix(prefix, head):
+func (e *Evaluation) testHeadForPrefix(head, prefix string) ref.Val {
+	if len(head) < len(prefix) && strings.HasPrefix(prefix, head) {
 		return nil
-	case strings.HasPrefix(spelling.URI.Fold(head), spelling.URI.Fold(prefix)):
+	}
+	// A letter stands in for the tail, so that the head's near misses count as any URI's do.
+	sample := e.newText(head+"x", variableName, spelling.URI)
+	if !sample.isPlain {
+		return testTexts(overloads.StartsWith, &sample, types.String(prefix))
+	}
+	if strings.HasPrefix(head, prefix) {
+		return types.True
+	}
+	if strings.HasPrefix(spelling.URI.Fold(head), spelling.URI.Fold(prefix)) {
 		return nearMiss(variableName)
 	}
 	return types.False
