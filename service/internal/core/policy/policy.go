@@ -107,10 +107,10 @@ func (e *Evaluation) evaluate(rule *Rule) ruleResult {
 	if !e.Spend(rule.costs.steps) {
 		return ruleResult{err: errTooCostly}
 	}
+	e.ruleState = ruleState{rule: rule}
 	if holds, isSettled := rule.shortcut.settle(e); isSettled {
 		return ruleResult{holds: holds}
 	}
-	e.ruleState = ruleState{rule: rule}
 	value, _, err := rule.program.Eval((*variables)(e))
 	result := ruleResult{lackedClaims: e.lackedClaims}
 	switch {

@@ -23,7 +23,8 @@ func randomExpression(random *rand.Rand, depth int) string {
 		`(name == `+name+`)`, `(`+name+` != name)`, `(name in ["x", `+name+`])`, `name.startsWith(`+name+`)`, `name.endsWith(`+name+`)`,
 		`name.contains(`+name+`)`, `name.matches("^(purge|a://b)$")`, `(method == "tools/call")`, `(http_method != "POST")`,
 		`(protocol_version in ["1"])`, `housekeeping`, `arguments.a`, `has(params.arguments.a)`, `("mcp-param-a" in headers)`,
-		`(headers["mcp-name"] == `+name+`)`, `(path == "/mcp")`)
+		`(headers["mcp-name"] == `+name+`)`, `(path == "/mcp")`,
+		fmt.Sprintf("(arguments.a %s %s)", pick(random, "==", "!=", "<", "<=", ">", ">="), pick(random, "true", "2", "2.5", `"x"`)))
 }
 
 func randomRule(t *testing.T, random *rand.Rand) (expression string, rules []*Rule) {
@@ -35,7 +36,7 @@ func randomCall(random *rand.Rand, name string) (Request, Call) {
 	call := named(pick(random, TargetTool, TargetResource), name)
 	call.NameIsListed = call.Target == TargetTool && random.IntN(4) == 0
 	call.Housekeeping, call.Version = pick(random, true, false), pick(random, "1", "2")
-	call.Arguments = pick[jsonrpc.Value](random, `{}`, `{"a":true}`, `{"a":false}`, `{"A":true}`)
+	call.Arguments = pick[jsonrpc.Value](random, `{}`, `{"a":true}`, `{"a":false}`, `{"A":true}`, `{"a":2}`, `{"a":2.5}`, `{"a":"x"}`, `{"a":null}`)
 	call.Params = call.Params[:len(call.Params)-1] + `,"arguments":` + call.Arguments + "}"
 	if call.Arguments == `{"a":true}` {
 		call.Headers = append(call.Headers, header.Field{Name: "mcp-param-a", Value: "true"})
@@ -57,7 +58,7 @@ func TestAShortcutAgreesWithTheFullEvaluation(t *testing.T) {
 			if got.Outcome != want.Outcome || len(got.Held) != len(want.Held) || got.Refusal != nil && got.Refusal.Message != want.Refusal.Message {
 				t.Fatalf("%s on %+v: got %+v, want %+v", expression, call, got.Refusal, want.Refusal)
 			}
-			if _, isSettled := rules[0].shortcut.settle(&Evaluation{request: request, call: call}); isSettled {
+			if _, isSettled := rules[0].shortcut.settle(&Evaluation{request: request, call: call, ruleState: ruleState{rule: rules[0]}}); isSettled {
 				settled++
 			}
 		}

@@ -8,19 +8,21 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
 )
 
-// maxShortcutName is the longest name that a shortcut tests. The work on it is not metered.
-const maxShortcutName = 256
+// These are the longest name and arguments that a shortcut tests. Its work is not metered.
+const maxShortcutName, maxShortcutArguments = 256, 4096
 
 // shortcut settles a rule by its leading tests, such as method == "tools/call", without
 // entering CEL. It gives up at the first thing that it does not know, so whatever it
 // settles is what CEL would have found.
 type shortcut struct {
-	// function is a logical operator, a test of text, or housekeeping. It is empty for any
-	// other expression.
+	// function is a logical operator, a test, or housekeeping. It is empty for any other
+	// expression.
 	function string
 	// terms are the operands of a logical operator.
 	terms []shortcut
@@ -28,6 +30,9 @@ type shortcut struct {
 	variable  string
 	constants []string
 	pattern   *regexp.Regexp
+	// These are set for a test of an argument, such as arguments.limit > 100.
+	member   string
+	constant ref.Val
 }
 
 func newShortcut(node ast.Expr) shortcut {
@@ -49,6 +54,8 @@ func newShortcut(node ast.Expr) shortcut {
 		return newEqualityShortcut(operands[0], operands[1])
 	case operators.NotEquals:
 		return shortcut{function: operators.LogicalNot, terms: []shortcut{newEqualityShortcut(operands[0], operands[1])}}
+	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
+		return newArgumentShortcut(function, operands[0], operands[1])
 	case operators.In:
 		if operands[1].Kind() == ast.ListKind {
 			return newTextShortcut(operators.Equals, operands[0], operands[1].AsList().Elements())
@@ -63,7 +70,22 @@ func newEqualityShortcut(left, right ast.Expr) shortcut {
 	if left.Kind() == ast.LiteralKind {
 		left, right = right, left
 	}
+	if left.Kind() == ast.SelectKind {
+		return newArgumentShortcut(operators.Equals, left, right)
+	}
 	return newTextShortcut(operators.Equals, left, []ast.Expr{right})
+}
+
+func newArgumentShortcut(function string, subject, constant ast.Expr) shortcut {
+	selection := subject.AsSelect()
+	if subject.Kind() != ast.SelectKind || selection.IsTestOnly() || selection.Operand().AsIdent() != variableArguments {
+		return shortcut{}
+	}
+	switch value := constant.AsLiteral().(type) {
+	case types.Bool, types.Int, types.Double, types.String:
+		return shortcut{function: function, variable: variableArguments, member: selection.FieldName(), constant: value}
+	}
+	return shortcut{}
 }
 
 func newTextShortcut(function string, subject ast.Expr, constants []ast.Expr) shortcut {
@@ -106,7 +128,37 @@ func (s *shortcut) settle(e *Evaluation) (holds, isSettled bool) {
 		}
 		return holds, isSettled
 	}
+	if s.variable == variableArguments {
+		return s.settleArgument(e)
+	}
 	return s.settleTest(e)
+}
+
+// settleArgument leaves every error to CEL, which finds it again.
+func (s *shortcut) settleArgument(e *Evaluation) (holds, isSettled bool) {
+	if len(e.call.Arguments) > maxShortcutArguments || e.isUnknown(variableArguments) {
+		return false, false
+	}
+	arguments, isMap := e.readArguments().(lazyMap)
+	if !isMap {
+		return false, false
+	}
+	value := arguments.find(s.member)
+	if value == nil || types.IsError(value) || typeOf(value) != typeOf(s.constant) {
+		return false, false
+	}
+	order := value.(traits.Comparer).Compare(s.constant).(types.Int)
+	switch s.function {
+	case operators.Less:
+		return order < 0, true
+	case operators.LessEquals:
+		return order <= 0, true
+	case operators.Greater:
+		return order > 0, true
+	case operators.GreaterEquals:
+		return order >= 0, true
+	}
+	return order == 0, true
 }
 
 func (s *shortcut) settleTest(e *Evaluation) (holds, isSettled bool) {
