@@ -15,6 +15,7 @@ var evasions = []struct {
 	{"secret-prefix", readOf("FILE:///secret/key"), []string{"typescript1", "typescript2", "python1"}, false},
 	{"secret-prefix", readOf("file:///x/%2e%2e/secret/key"), []string{"typescript1", "typescript2", "python1"}, false},
 	{"secret-prefix", readOf("file:///docs/a%5cb%2f..%2f..%2fsecret%2fkey"), []string{"typescript1", "go-sdk", "mcp-go"}, false},
+	{"secret-prefix", readOf("file:///docs/a#%2f.\t.%2f.\t.%2fsecret%2fkey"), []string{"typescript1"}, false},
 	{"path-prefix", toolCall("read_file", object{"path": `/srv/data/a\b/../../key`}), []string{"python2", "typescript2", "go-sdk"}, false},
 	{"path-prefix", toolCall("read_file", object{"path": "/srv/data/a%2fb/../../key"}), []string{"python2", "typescript2", "go-sdk"}, false},
 	{"no-force", toolCall("delete", object{"force": "true"}), []string{"python1", "python2", "fastmcp", "mcp-go"}, false},

@@ -21,6 +21,10 @@ func TestADetourInAURI(t *testing.T) {
 			missed: {`file:///docs/a\b/../../key`, "file:///docs/a%5cb%2f..%2f..%2fkey"},
 			passes: {`file:///docs/a\b`, "file:///docs/a%5cb/../c"},
 		},
+		`name == "file:///vault/key"`: {
+			missed: {"file:///docs/a#%2f.\t.%2f.\t.%2fvault%2fkey", "file://localhost/a?/../vault/key", "file:///a?/../vault/key#top"},
+			passes: {"file:///docs/a?next=/../b"},
+		},
 	}.check(t, func(rules []*Rule, uri string) *finding.Finding {
 		return judge(rules, Request{}, named(TargetResource, uri)).Refusal
 	})

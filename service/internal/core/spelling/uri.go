@@ -75,8 +75,10 @@ func (r *readings) addURI(uri string, other Marks) {
 		r.addWithTails(anonymous, query, fragment, true, other)
 	}
 	if climbs {
-		// To a file system, ? and # are letters like any other.
-		r.addFilePaths(uri, "", true)
+		// To a file system, ? and # are letters like any other, in a parsed URI too.
+		for _, whole := range slices.Compact([]string{uri, parsed + query + fragment, parsed + query}) {
+			r.addFilePaths(whole, "", true)
+		}
 	}
 }
 
