@@ -40,6 +40,10 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 		}),
 		"allowed_origins": origins(&options.Origins),
 		"deny_status":     oneOf(&options.DenyWith403, map[string]bool{"200": false, "403": true}),
+		"redirects":       redirects(&p.Response.Redirects),
+		"http_sse": oneOf(&options.HTTPSSE, map[string]mcp.HTTPSSEMode{
+			"auto": mcp.HTTPSSEAuto, "always": mcp.HTTPSSEAlways, "never": mcp.HTTPSSENever,
+		}),
 		"settle": func(n *node) error {
 			p.Response.Settle = new(time.Duration)
 			return duration(p.Response.Settle, 0, time.Minute)(n)
@@ -48,7 +52,7 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 		"tools":  func(n *node) error { return l.readTools(&p, n) },
 		"rules":  func(n *node) error { return readRules(&options.Policy, n) },
 	}.read(settings)
-	p.Response.Limits, p.Response.Stateless = options.Limits, options.Stateless
+	p.Response.Limits, p.Response.Stateless, p.Response.HTTPSSE = options.Limits, options.Stateless, options.HTTPSSE
 	return p, err
 }
 

@@ -127,3 +127,26 @@ func origins(into *[]string) setter {
 		return nil
 	}
 }
+
+// redirects reads a list of the targets that a server may redirect to.
+func redirects(into *[]string) setter {
+	return func(n *node) error {
+		for _, item := range n.list() {
+			if !isRedirectTarget(item.text) {
+				return item.fail("%q is neither a path such as /v2/mcp nor a URL such as https://mcp.example/mcp, with no wildcard, user or fragment", item.text)
+			}
+			*into = append(*into, item.text)
+		}
+		return nil
+	}
+}
+
+func isRedirectTarget(text string) bool {
+	target, err := url.Parse(text)
+	if err != nil || target.User != nil || strings.ContainsAny(text, `*#\ `) {
+		return false
+	}
+	isPath := strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//")
+	isURL := (target.Scheme == "http" || target.Scheme == "https") && target.Host != ""
+	return isPath || isURL
+}

@@ -24,6 +24,10 @@ const (
 	contextMethod = ":method"
 	contextName   = ":name"
 	contextID     = ":id"
+	contextHost   = ":host"
+	// These two have no value, and are there only if true.
+	contextSession   = ":session"
+	contextDiscovery = ":discovery"
 )
 
 // ErrBadContext is the error for a context that no verdict made.
@@ -42,6 +46,13 @@ func (d *Decision) AppendContext(context []byte) []byte {
 		}
 	}
 	context = appendEntry(context, contextPath, d.request.Path)
+	context = appendEntry(context, contextHost, d.Expectation.Host)
+	if d.Expectation.HasSession {
+		context = appendEntry(context, contextSession, "")
+	}
+	if d.Expectation.Discovery {
+		context = appendEntry(context, contextDiscovery, "")
+	}
 	if about.Name != "" {
 		context = appendEntry(context, contextName, about.Name)
 	}
@@ -73,10 +84,12 @@ func appendEntry(context []byte, name, value string) []byte {
 // requestFacts are a handover, read.
 type requestFacts struct {
 	Subject
-	path string
+	// expectation is the handover's, with what its context adds.
+	expectation mcp.Expectation
 }
 
 func (h Handover) read() (facts requestFacts, err error) {
+	facts.expectation = h.Expectation
 	if pending := h.Expectation.Pending; len(pending) == 1 {
 		facts.Method, facts.ID = pending[0].Method, pending[0].ID
 	}
@@ -88,7 +101,14 @@ func (h Handover) read() (facts requestFacts, err error) {
 		}
 		switch entry.Name {
 		case contextPath:
-			facts.path = entry.Value
+			facts.expectation.Path = entry.Value
+		case contextHost:
+			// A context from an older replica lacks this entry, and says nothing of the session.
+			facts.expectation.Host, facts.expectation.FromVerdict = entry.Value, true
+		case contextSession:
+			facts.expectation.HasSession = true
+		case contextDiscovery:
+			facts.expectation.Discovery = true
 		case contextMethod:
 			facts.Method = entry.Value
 		case contextName:

@@ -93,7 +93,7 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 	}
 	settings := x.profile.Response
 	settings.Settle = cmp.Or(start.Settle, settings.Settle)
-	s.guard = response.New(&settings, response.Start{Expectation: handover.Expectation, Status: start.Status, Headers: start.Headers}, deps)
+	s.guard = response.New(&settings, response.Start{Expectation: facts.expectation, Status: start.Status, Headers: start.Headers}, deps)
 	s.head = s.guard.Head()
 	if s.shadow {
 		s.head = response.Head{Status: cmp.Or(start.Status, http.StatusOK)}

@@ -20,6 +20,8 @@ const (
 	ContentEncoding = "content-encoding"
 	Origin          = "origin"
 	Accept          = "accept"
+	Host            = "host"
+	Authority       = ":authority"
 )
 
 // Batch is the header that marks a batch whose members differ in method or name, and

@@ -21,11 +21,23 @@ const (
 	Resume
 	// Stdio is newline-delimited frames in both directions.
 	Stdio
-	// HTTPSSE is a GET with no session or version header: the old HTTP+SSE
-	// transport if the stream opens with an endpoint event, and otherwise Listen.
+	// HTTPSSE is a GET that may open the old HTTP+SSE transport. It does so if the
+	// stream begins with an endpoint event, and is otherwise Listen.
 	HTTPSSE
 	// PassThrough has nothing to judge.
 	PassThrough
+)
+
+// HTTPSSEMode is a profile's http_sse: which GET may open the old HTTP+SSE transport.
+type HTTPSSEMode uint8
+
+// The modes.
+const (
+	// HTTPSSEAuto takes a GET with no session, if it has no version header or its path ends in /sse.
+	HTTPSSEAuto HTTPSSEMode = iota
+	// HTTPSSEAlways takes every GET with no session.
+	HTTPSSEAlways
+	HTTPSSENever
 )
 
 // Expectation is what is known of a request when its response begins.
@@ -34,11 +46,22 @@ type Expectation struct {
 	// Version is empty when the request declared none.
 	Version string
 	Pending []Pending
+
+	// FromVerdict means that we judged the request. Otherwise the fields below are unknown, and empty.
+	FromVerdict bool
+	// Path has the request's query too. It and Host are empty if the gateway gave none.
+	Path, Host string
+	// HasSession means that the server was sent an Mcp-Session-Id.
+	HasSession bool
+	// Discovery means that the request is a GET of OAuth metadata. Its Kind is Listen.
+	Discovery bool
 }
 
 // Clone returns a copy that does not point into the request.
 func (e Expectation) Clone() Expectation {
-	clone := Expectation{Kind: e.Kind, Version: strings.Clone(e.Version), Pending: make([]Pending, len(e.Pending))}
+	clone := e
+	clone.Version, clone.Path, clone.Host = strings.Clone(e.Version), strings.Clone(e.Path), strings.Clone(e.Host)
+	clone.Pending = make([]Pending, len(e.Pending))
 	for i, request := range e.Pending {
 		clone.Pending[i] = Pending{ID: strings.Clone(request.ID), Method: strings.Clone(request.Method)}
 	}

@@ -16,6 +16,7 @@ type headers struct {
 	version, method, name        line
 	contentType, contentEncoding line
 	sessionID, lastEventID       line
+	host, authority              line
 	// params has an entry for each Mcp-Param-* line, in order of name.
 	params []line
 	// disguised is a name that some server would merge with a routing header.
@@ -59,7 +60,7 @@ func mayMatter(name string) bool {
 		return false
 	}
 	first := name[0] | 0x20
-	return first == 'm' || first == 'c' || first == 'l' || name[0] <= ' ' || first == 'x' && len(name) == len(header.Batch)
+	return first == 'm' || first == 'c' || first == 'l' || first == 'h' || name[0] == ':' || name[0] <= ' ' || first == 'x' && len(name) == len(header.Batch)
 }
 
 func (h *headers) slot(name string) *line {
@@ -78,6 +79,10 @@ func (h *headers) slot(name string) *line {
 		return &h.sessionID
 	case header.LastEventID:
 		return &h.lastEventID
+	case header.Host:
+		return &h.host
+	case header.Authority:
+		return &h.authority
 	}
 	return nil
 }

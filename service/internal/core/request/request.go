@@ -48,6 +48,7 @@ type Settings struct {
 	Origins []string
 	// DenyWith403 sends every denial with HTTP 403, even one that could be sent with 200.
 	DenyWith403 bool
+	HTTPSSE     mcp.HTTPSSEMode
 }
 
 // Unverified says what becomes of an Mcp-Param-* that no tool binds.

@@ -1,8 +1,10 @@
 package request
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
@@ -59,6 +61,10 @@ func (j *Judge) writeBatchMark() {
 func (j *Judge) writeExpectation() {
 	next := &j.result.Expectation
 	next.Kind, next.Version = j.exchangeKind(), j.result.Version
+	next.FromVerdict = true
+	next.Path = j.request.Path
+	next.Host = cmp.Or(j.headers.authority.value, j.headers.host.value)
+	next.HasSession = j.headers.sessionID.present() && !j.sessionless()
 	for _, routing := range j.stage.Routings {
 		if routing.Kind == jsonrpc.Request {
 			next.Pending = append(next.Pending, mcp.Pending{ID: routing.ID, Method: routing.Method})
@@ -74,9 +80,22 @@ func (j *Judge) exchangeKind() mcp.StreamKind {
 		return mcp.PassThrough
 	case h.lastEventID.present():
 		return mcp.Resume
-	case !h.sessionID.present() && !h.version.present():
+	case j.mayOpenHTTPSSE():
 		return mcp.HTTPSSE
 	default:
 		return mcp.Listen
 	}
+}
+
+// mayOpenHTTPSSE reports whether a GET may open the old HTTP+SSE transport. Some clients
+// of that transport send a version header, so the path counts too.
+func (j *Judge) mayOpenHTTPSSE() bool {
+	switch {
+	case j.headers.sessionID.present(), j.settings.HTTPSSE == mcp.HTTPSSENever:
+		return false
+	case j.settings.HTTPSSE == mcp.HTTPSSEAlways, !j.headers.version.present():
+		return true
+	}
+	path, _, _ := strings.Cut(j.request.Path, "?")
+	return strings.HasSuffix(strings.TrimSuffix(path, "/"), "/sse")
 }

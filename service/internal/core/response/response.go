@@ -33,6 +33,9 @@ type Settings struct {
 	Settle *time.Duration
 	// Stateless keeps Mcp-Session-Id from the client.
 	Stateless bool
+	// Redirects lists the targets that a server may redirect to: paths, or http and https URLs.
+	Redirects []string
+	HTTPSSE   mcp.HTTPSSEMode
 }
 
 // Start is what is known of a response before its body.
