@@ -175,7 +175,6 @@ func TestStatus403EndsThePython1Session(t *testing.T) {
 func TestAllowedCallsPassOnHTTPWithSSE(t *testing.T) {
 	session := startBackends(t, "").goMiddleware(t)
 	session.Transport = clients.SSE
-	session.Legacy = true // A modern probe on this transport has no MCP headers, and is refused.
 	session.URL = strings.TrimSuffix(session.URL, "/mcp") + "/sse"
 	session.Steps = []clients.Step{clients.ListTools(), clients.Read(openURI)}
 	want := []clients.Outcome{{Tools: toolNames}, {Text: "text of " + openURI}}

@@ -25,6 +25,8 @@ type Exchange struct {
 	// counts among the streams.
 	hasMessage, hasSlot bool
 
+	// unenforced means that the gateway acts on none of our answers.
+	unenforced bool
 	// obstacle is why the request will be refused, whatever it holds.
 	obstacle *finding.Finding
 	upload   *upload
@@ -69,6 +71,14 @@ func (x *Exchange) UseProfile(name string) {
 	x.profile = profile
 	x.origin.Profile = profile.Name
 	x.origin.Known = true
+}
+
+// OnlyObserve says, after UseProfile, that the gateway acts on none of our answers. The
+// exchange is then in shadow mode, whatever its profile says.
+func (x *Exchange) OnlyObserve() {
+	shadowed := *x.profile
+	shadowed.Shadow = true
+	x.profile, x.unenforced = &shadowed, true
 }
 
 // Limits are those of the exchange's profile.

@@ -1,12 +1,23 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/mcpverdict/mcpverdict/service/internal/budget"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 )
 
 // This file is for doors that get a request in pieces. Each method returns nil until there
 // is a decision. After that the door calls none of them.
+
+// A request that declares a body over the limit is refused once its id has come. A door
+// waits for that no longer than IDWait, and the exchange for no more than idWaitBytes.
+const (
+	IDWait      = 250 * time.Millisecond
+	idWaitBytes = 16 << 10
+)
 
 // upload is a request whose body is being collected.
 type upload struct {
@@ -14,6 +25,8 @@ type upload struct {
 	body    Buffer
 	// headCost is what the headers hold of the account while the body arrives.
 	headCost int
+	// awaitsID means that the request will be refused for its declared size.
+	awaitsID bool
 }
 
 // ReceiveHead takes a request whose body is still to come, and keeps it until FinishRequest.
@@ -26,10 +39,24 @@ func (x *Exchange) ReceiveHead(head request.Request) *Decision {
 		return x.giveUpUpload(nil, false)
 	}
 	u.headCost += lineCost
-	if head.DeclaredSize() > x.Limits().RequestBody {
+	isOversize := head.DeclaredSize() > x.Limits().RequestBody
+	if head.OpensTunnel() || isOversize && (x.profile.Shadow || x.obstacle != nil) {
 		return x.CutBody()
 	}
+	u.awaitsID = isOversize
 	return nil
+}
+
+// AwaitsID reports, after ReceiveHead, that the request will be refused, and that the start
+// of its body is wanted only for the id. A door that cannot have it in time calls CutBody.
+func (x *Exchange) AwaitsID() bool { return x.upload.awaitsID }
+
+// ReplyWithoutID returns the refusal of a request that AwaitsID, and records nothing. It is
+// for a door that cannot stop reading when IDWait is over.
+func (x *Exchange) ReplyWithoutID() finding.Reply {
+	head := x.upload.request
+	head.Cut = true
+	return new(request.Judge).Decide(&x.profile.Request, &head).Reply
 }
 
 // ReceiveBody takes the body's next bytes. The decision may point into them.
@@ -41,10 +68,18 @@ func (x *Exchange) ReceiveBody(chunk []byte, last bool) *Decision {
 	if !body.Append(chunk) {
 		return x.giveUpUpload(chunk, last)
 	}
-	if last || len(body.Bytes()) > x.Limits().RequestBody {
+	if last || x.hasEnoughToRefuse() {
 		return x.judgeUpload(body.Bytes(), last)
 	}
 	return nil
+}
+
+func (x *Exchange) hasEnoughToRefuse() bool {
+	received, limits := x.upload.body.Bytes(), x.Limits()
+	if len(received) > limits.RequestBody {
+		return true
+	}
+	return x.upload.awaitsID && (len(received) >= idWaitBytes || jsonrpc.IDAtStart(received, limits.ID) != "")
 }
 
 // CutBody says that the door cannot get the rest of the body. It always decides.

@@ -77,6 +77,14 @@ func OverLimit(what string, value, limit int) *Finding {
 	return New(LimitExceeded, "%s is %d, over the limit of %d.", what, value, limit)
 }
 
+// Because adds a clause to the message and returns f. Pass text from traffic through Quote.
+func (f *Finding) Because(clause string) *Finding {
+	for _, message := range [...]*string{&f.Message, &f.clientMessage} {
+		*message = strings.TrimSuffix(*message, ".") + "; " + clause + "."
+	}
+	return f
+}
+
 // InHeader records the header concerned and returns f.
 func (f *Finding) InHeader(name string, values ...string) *Finding {
 	f.Header = clipText(name)

@@ -20,6 +20,9 @@ const (
 	ContentEncoding = "content-encoding"
 	Origin          = "origin"
 	Accept          = "accept"
+	Connection      = "connection"
+	Upgrade         = "upgrade"
+	HTTP2Settings   = "http2-settings"
 	Host            = "host"
 	Authority       = ":authority"
 )
@@ -103,6 +106,12 @@ func Lower(name string) string {
 
 // AsCGI returns a name as servers see it that read _ as -.
 func AsCGI(name string) string { return strings.ReplaceAll(name, "_", "-") }
+
+// IsMCP reports whether any server could take a name for one of MCP's headers, or for ours.
+func IsMCP(name string) bool {
+	name = AsCGI(Lower(name))
+	return strings.HasPrefix(name, "mcp-") || name == LastEventID || name == Batch
+}
 
 // Trim drops outer spaces and tabs, which are not part of a value.
 func Trim(value string) string {

@@ -57,12 +57,12 @@ func MediaType(fields []Field) (mediaType string, notUTF8 bool) {
 	return mediaType, notUTF8
 }
 
-// AcceptsJSON reports whether Accept names application/json. A wildcard does not name it,
+// Accepts reports whether Accept names the media type. A wildcard does not name it,
 // and a weight of zero declines it.
-func AcceptsJSON(fields []Field) bool {
+func Accepts(fields []Field, want string) bool {
 	for element := range Elements(fields, Accept) {
 		mediaType, parameters, _ := strings.Cut(element, ";")
-		if Is(Trim(mediaType), JSON) && !hasZeroWeight(parameters) {
+		if Is(Trim(mediaType), want) && !hasZeroWeight(parameters) {
 			return true
 		}
 	}

@@ -80,10 +80,10 @@ const firstModernVersion = "2026-07-28"
 
 // IsLegacy reports whether version is a date before 2026-07-28. Anything else is
 // modern, so that an unknown version never buys weaker checks.
-func IsLegacy(version string) bool {
-	if version >= firstModernVersion {
-		return false
-	}
+func IsLegacy(version string) bool { return version < firstModernVersion && IsDate(version) }
+
+// IsDate reports whether version has the form that every revision's name has.
+func IsDate(version string) bool {
 	_, err := time.Parse(time.DateOnly, version)
 	return err == nil
 }

@@ -63,9 +63,10 @@ func (s *Stage) CheckEnvelopes() *finding.Finding {
 	batchAllowed := s.settings.Batches == BatchesAlways || s.settings.Batches == BatchesLegacy && !s.Modern
 	switch {
 	case s.IsBatch() && !batchAllowed:
-		return finding.New(finding.BatchNotAllowed, "Batches are not allowed here: send each message %s.", s.wording("in its own POST", "on its own line"))
+		return s.BlameVersion(finding.New(finding.BatchNotAllowed,
+			"Batches are not allowed here: send each message %s.", s.wording("in its own POST", "on its own line")))
 	case s.Modern && hasResponse:
-		return finding.New(finding.InvalidMessage, "From 2026-07-28 a client may not %s a response.", s.wording("POST", "send"))
+		return s.BlameVersion(finding.New(finding.InvalidMessage, "From 2026-07-28 a client may not %s a response.", s.wording("POST", "send")))
 	}
 	return nil
 }

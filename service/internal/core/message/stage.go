@@ -31,6 +31,8 @@ type Stage struct {
 	versionHeader    string
 	hasVersionHeader bool
 	versionsDiffer   bool
+	// eraVersion is the version that made the message modern.
+	eraVersion string
 	// headerless is true on stdio, where a legacy version shows only in the handshake
 	// and each member is given the routing headers that it would have over HTTP.
 	headerless bool
@@ -85,7 +87,7 @@ func (s *Stage) Begin(settings *Settings, text []byte) {
 // SetVersionHeader records the version that came beside the text.
 func (s *Stage) SetVersionHeader(version string) {
 	s.versionHeader, s.hasVersionHeader = version, true
-	s.Version = version
+	s.Version, s.eraVersion = version, version
 	s.Modern = !mcp.IsLegacy(version)
 }
 
@@ -108,7 +110,7 @@ func (s *Stage) Reset() {
 	s.arguments, s.params, s.ruleHeaders = Recycle(s.arguments), Recycle(s.params), Recycle(s.ruleHeaders)
 	s.subscriptions = Recycle(s.subscriptions)
 	s.settings, s.text, s.Notes, s.longID = nil, nil, nil, nil
-	s.Version, s.versionHeader = "", ""
+	s.Version, s.versionHeader, s.eraVersion = "", "", ""
 	s.Modern, s.scanned, s.hasVersionHeader, s.versionsDiffer, s.headerless = false, false, false, false, false
 }
 

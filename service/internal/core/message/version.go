@@ -21,8 +21,19 @@ func (s *Stage) decideEra() {
 		if declared := s.Members[i].Get(jsonrpc.FieldVersion); !declared.IsNil() {
 			version, _ := declared.Text()
 			s.Modern = !mcp.IsLegacy(version)
+			s.eraVersion = version
 		}
 	}
+}
+
+// BlameVersion takes a refusal that only a modern message gets. If the message is modern
+// because its version is no date, that is the likelier fault, and the refusal names it.
+func (s *Stage) BlameVersion(mismatch *finding.Finding) *finding.Finding {
+	isNamed := s.eraVersion != "" || s.hasVersionHeader && s.versionHeader == ""
+	if !s.Modern || !isNamed || mcp.IsDate(s.eraVersion) {
+		return mismatch
+	}
+	return mismatch.Because("the protocol version " + finding.Quote(s.eraVersion) + " is not a date, so it is held to the newest rules")
 }
 
 // ReadVersion is step 7 for the version of the i-th member. It returns "" unless that is a string.
@@ -58,9 +69,9 @@ func (s *Stage) CheckMetaVersion() *finding.Finding {
 	for i := range s.Members {
 		member := &s.Members[i]
 		if s.Modern && s.Routings[i].Kind == jsonrpc.Request && !member.Get(jsonrpc.FieldVersion).IsString() {
-			return finding.New(finding.InvalidParams,
+			return s.BlameVersion(finding.New(finding.InvalidParams,
 				`From 2026-07-28 a request must have a string in params._meta["io.modelcontextprotocol/protocolVersion"].`).
-				At(member.Pointer(jsonrpc.FieldVersion.Path()))
+				At(member.Pointer(jsonrpc.FieldVersion.Path())))
 		}
 	}
 	return nil
@@ -81,11 +92,31 @@ func (s *Stage) CheckVersionsAccepted() *finding.Finding {
 		// A legacy version shows only in a header, and only after the handshake.
 		hidesLegacy := s.headerless || routing.Method == methodInitialize
 		mayOmit := routing.Kind == jsonrpc.Notification || hidesLegacy && acceptsLegacy
-		if mismatch := s.CheckAccepted(version, mayOmit); mismatch != nil {
+		mismatch := s.CheckAccepted(version, mayOmit)
+		if mismatch != nil && routing.Method == methodInitialize && !declared {
+			return s.aboutHandshake(&s.Members[i], mismatch)
+		}
+		if mismatch != nil {
 			return mismatch
 		}
 	}
 	return nil
+}
+
+// aboutHandshake makes the refusal of an initialize name the version in its params.
+func (s *Stage) aboutHandshake(member *Member, mismatch *finding.Finding) *finding.Finding {
+	asked, _ := member.Get(jsonrpc.FieldParams).Member("protocolVersion").Text()
+	if asked == "" || len(asked) > s.settings.Limits.RoutingValue || asked == s.versionHeader {
+		return mismatch
+	}
+	if s.hasVersionHeader {
+		return mismatch.Because("the initialize itself asks for " + finding.Quote(asked))
+	}
+	accepted := s.settings.Versions
+	mismatch = finding.New(finding.UnsupportedVersion, "The initialize asks for the protocol version %s; this endpoint takes %s, with no initialize.",
+		finding.Quote(asked), strings.Join(accepted, ", "))
+	mismatch.Versions = &finding.Versions{Supported: accepted, Requested: strings.Clone(asked)}
+	return mismatch
 }
 
 // CheckAccepted is step 9 for one version. It takes an absent one for a revision that had no header.

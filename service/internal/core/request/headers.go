@@ -16,6 +16,7 @@ type headers struct {
 	version, method, name        line
 	contentType, contentEncoding line
 	sessionID, lastEventID       line
+	connection, upgrade          line
 	host, authority              line
 	// params has an entry for each Mcp-Param-* line, in order of name.
 	params []line
@@ -60,7 +61,7 @@ func mayMatter(name string) bool {
 		return false
 	}
 	first := name[0] | 0x20
-	return first == 'm' || first == 'c' || first == 'l' || first == 'h' || name[0] == ':' || name[0] <= ' ' || first == 'x' && len(name) == len(header.Batch)
+	return first == 'm' || first == 'c' || first == 'l' || first == 'h' || first == 'u' || name[0] == ':' || name[0] <= ' ' || first == 'x' && len(name) == len(header.Batch)
 }
 
 func (h *headers) slot(name string) *line {
@@ -79,6 +80,10 @@ func (h *headers) slot(name string) *line {
 		return &h.sessionID
 	case header.LastEventID:
 		return &h.lastEventID
+	case header.Connection:
+		return &h.connection
+	case header.Upgrade:
+		return &h.upgrade
 	case header.Host:
 		return &h.host
 	case header.Authority:

@@ -7,14 +7,18 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 )
 
-// checkSize is step 1. It sorts the headers, since one of them declares the size.
-func (j *Judge) checkSize() *finding.Finding {
-	limits, received := j.settings.Limits, len(j.request.Body)
-	if lines := len(j.request.Headers); lines > limits.HeaderLines {
-		return finding.OverLimit("The number of header lines", lines, limits.HeaderLines)
+// readHeaders begins step 1.
+func (j *Judge) readHeaders() *finding.Finding {
+	if lines, limit := len(j.request.Headers), j.settings.Limits.HeaderLines; lines > limit {
+		return finding.OverLimit("The number of header lines", lines, limit)
 	}
 	j.headers.read(j.request.Headers)
+	return nil
+}
 
+// checkSize ends step 1.
+func (j *Judge) checkSize() *finding.Finding {
+	limits, received := j.settings.Limits, len(j.request.Body)
 	declared := j.request.DeclaredSize()
 	size := max(received, declared)
 	switch {
@@ -44,11 +48,12 @@ func (j *Judge) checkHTTPMethod() *finding.Finding {
 		return nil
 	case http.MethodGet, http.MethodDelete:
 		if j.sessionless() {
-			return finding.New(finding.MethodNotAllowed, "%s is not allowed here: this endpoint has no sessions, and takes only POST.", j.httpMethod)
+			return j.stage.BlameVersion(finding.New(finding.MethodNotAllowed,
+				"%s is not allowed here: this endpoint has no sessions, and takes only POST.", j.httpMethod))
 		}
 	case http.MethodOptions, http.MethodHead:
 	default:
-		return finding.New(finding.MethodNotAllowed, "MCP does not use the HTTP method %s.", finding.Quote(j.httpMethod))
+		return j.aboutForeignMethod()
 	}
 	if len(j.request.Body) > 0 {
 		return finding.New(finding.InvalidMessage, "Only a POST may have a body, and this is a %s.", j.httpMethod)
@@ -59,6 +64,10 @@ func (j *Judge) checkHTTPMethod() *finding.Finding {
 		}
 	}
 	return j.checkVersionSize()
+}
+
+func (j *Judge) aboutForeignMethod() *finding.Finding {
+	return finding.New(finding.MethodNotAllowed, "MCP does not use the HTTP method %s.", finding.Quote(j.httpMethod))
 }
 
 func (j *Judge) sessionless() bool { return j.stage.Modern || j.settings.Stateless }

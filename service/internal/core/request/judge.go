@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 )
 
@@ -18,6 +19,8 @@ type Judge struct {
 
 	httpMethod string
 	headers    headers
+	// derivesHeaders means that a modern request is excused its routing headers.
+	derivesHeaders bool
 	// stage holds the body, and has the checks that do not depend on HTTP.
 	stage message.Stage
 }
@@ -32,8 +35,12 @@ func onBody(check func(*message.Stage) *finding.Finding) step {
 
 // The steps, numbered as in docs/rules.md. The first that fails gives the mismatch.
 var (
+	arrivalSteps = [...]step{
+		(*Judge).readHeaders, // 1
+		(*Judge).checkTunnel, // 1
+		(*Judge).checkSize,   // 1
+	}
 	headSteps = [...]step{
-		(*Judge).checkSize,        // 1
 		(*Judge).checkHeaderLines, // 2
 		(*Judge).checkHTTPMethod,  // 3
 	}
@@ -42,6 +49,7 @@ var (
 		(*Judge).checkJSON,                        // 5
 		onBody((*message.Stage).CheckLookAlikes),  // 5
 		onBody((*message.Stage).CheckEnvelopes),   // 6
+		(*Judge).excuseAbsentHeaders,              // 7
 		(*Judge).checkVersionHeader,               // 7
 		(*Judge).checkMethodHeader,                // 7
 		(*Judge).checkNameHeader,                  // 7
@@ -61,14 +69,7 @@ var (
 // Decide judges a request. The result is valid until the next call of Decide or Reset.
 func (j *Judge) Decide(settings *Settings, request *Request) *Result {
 	j.begin(settings, request)
-	mismatch := j.run(headSteps[:])
-	if mismatch == nil && j.httpMethod == http.MethodPost {
-		mismatch = j.run(bodySteps[:])
-	}
-	if mismatch == nil {
-		j.writeEdits()
-		mismatch = j.run(profileSteps[:])
-	}
+	mismatch := j.check()
 	j.result.Version, j.result.Messages, j.result.Notes = j.stage.Version, j.stage.Routings, j.stage.Notes
 	j.result.RulesLackedTool = j.stage.RulesLackedTool()
 	if mismatch != nil {
@@ -77,6 +78,26 @@ func (j *Judge) Decide(settings *Settings, request *Request) *Result {
 		j.writeExpectation()
 	}
 	return &j.result
+}
+
+func (j *Judge) check() *finding.Finding {
+	if mismatch := j.run(arrivalSteps[:]); mismatch != nil {
+		return mismatch
+	}
+	if j.isDiscovery() {
+		j.result.Expectation.Discovery = true
+		j.writeDiscoveryEdits()
+		return j.checkOrigin()
+	}
+	mismatch := j.run(headSteps[:])
+	if mismatch == nil && j.httpMethod == http.MethodPost {
+		mismatch = j.run(bodySteps[:])
+	}
+	if mismatch != nil {
+		return mismatch
+	}
+	j.writeEdits()
+	return j.run(profileSteps[:])
 }
 
 // Refuse answers a request that cannot be judged, for the cause given.
@@ -91,13 +112,19 @@ func (j *Judge) begin(settings *Settings, request *Request) {
 	j.settings, j.request, j.httpMethod = settings, request, cmp.Or(request.Method, http.MethodPost)
 	body := request.Body
 	if request.Cut {
-		body = nil // The start of a body is not read, even for its id.
+		body = nil // The start of a body is read only for its id.
 	}
 	j.stage.Begin(&settings.Settings, body)
 }
 
 func (j *Judge) refuse(mismatch *finding.Finding) {
 	j.stage.Describe(mismatch, &j.result.Common)
+	if mismatch.ID == "" && mismatch.Reason == finding.LimitExceeded {
+		// The Go client closes its connection on an error that has no id.
+		mismatch.ID = jsonrpc.IDAtStart(j.request.Body, j.settings.Limits.ID)
+		j.result.Common.ID = mismatch.ID
+	}
+	j.result.Expectation.Discovery = false
 	j.result.Mismatch, j.result.Reply, j.result.Edits = mismatch, j.replyTo(mismatch), header.Edits{}
 }
 
@@ -117,7 +144,7 @@ func (j *Judge) Reset() {
 		return
 	}
 	j.stage.Reset()
-	j.settings, j.request = nil, nil
+	j.settings, j.request, j.derivesHeaders = nil, nil, false
 	j.headers = headers{params: message.Recycle(j.headers.params)}
 
 	pending := message.Recycle(j.result.Expectation.Pending)

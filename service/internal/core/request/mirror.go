@@ -38,6 +38,9 @@ func (j *Judge) compare(member *message.Member, m *mirror) *finding.Finding {
 	if m.present {
 		mismatch.WithValue(m.text)
 	}
+	if reason == finding.MissingHeader {
+		return j.stage.BlameVersion(mismatch)
+	}
 	return mismatch
 }
 
@@ -91,7 +94,7 @@ func (j *Judge) checkLineSize(l *line) *finding.Finding {
 // needsHeaders reports whether the i-th message must be mirrored. No one value
 // describes a batch, and the specification asks nothing of a notification.
 func (j *Judge) needsHeaders(i int) bool {
-	return j.stage.Modern && !j.stage.IsBatch() && j.stage.Routings[i].Kind == jsonrpc.Request
+	return j.stage.Modern && !j.derivesHeaders && !j.stage.IsBatch() && j.stage.Routings[i].Kind == jsonrpc.Request
 }
 
 func (j *Judge) checkVersionHeader() *finding.Finding {
@@ -103,7 +106,7 @@ func (j *Judge) checkVersionHeader() *finding.Finding {
 			return mismatch
 		}
 		m := mirror{header: header.Version, line: sent, path: jsonrpc.FieldVersion.Path(), present: true}
-		m.required = j.stage.Modern && j.stage.Routings[i].Kind == jsonrpc.Request
+		m.required = j.stage.Modern && !j.derivesHeaders && j.stage.Routings[i].Kind == jsonrpc.Request
 		switch declared := member.Get(jsonrpc.FieldVersion); {
 		case declared.IsString():
 			m.text = version

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
@@ -34,6 +33,8 @@ func (j *Judge) writeEdits() {
 	edits := &j.result.Edits
 	if j.headers.version.present() {
 		edits.Set = append(edits.Set, header.Field{Name: header.Version, Value: j.headers.version.value})
+	} else if j.derivesHeaders {
+		edits.Set = append(edits.Set, header.Field{Name: header.Version, Value: j.stage.Version})
 	}
 	edits.Set = j.result.Common.AppendHeaders(edits.Set)
 	if j.sessionless() {
@@ -41,6 +42,7 @@ func (j *Judge) writeEdits() {
 		edits.Remove = append(edits.Remove, j.headers.disguisedSession...)
 	}
 	j.writeBatchMark()
+	j.writeConnectionEdits()
 }
 
 // writeBatchMark marks a batch that a route on Mcp-Method or Mcp-Name cannot see into, and
@@ -64,7 +66,7 @@ func (j *Judge) writeExpectation() {
 	next.FromVerdict = true
 	next.Path = j.request.Path
 	next.Host = cmp.Or(j.headers.authority.value, j.headers.host.value)
-	next.HasSession = j.headers.sessionID.present() && !j.sessionless()
+	next.HasSession = j.headers.sessionID.present() && !j.sessionless() && !next.Discovery
 	for _, routing := range j.stage.Routings {
 		if routing.Kind == jsonrpc.Request {
 			next.Pending = append(next.Pending, mcp.Pending{ID: routing.ID, Method: routing.Method})
@@ -78,6 +80,8 @@ func (j *Judge) exchangeKind() mcp.StreamKind {
 		return mcp.Post
 	case j.httpMethod != http.MethodGet:
 		return mcp.PassThrough
+	case j.result.Expectation.Discovery:
+		return mcp.Listen
 	case h.lastEventID.present():
 		return mcp.Resume
 	case j.mayOpenHTTPSSE():
@@ -85,17 +89,4 @@ func (j *Judge) exchangeKind() mcp.StreamKind {
 	default:
 		return mcp.Listen
 	}
-}
-
-// mayOpenHTTPSSE reports whether a GET may open the old HTTP+SSE transport. Some clients
-// of that transport send a version header, so the path counts too.
-func (j *Judge) mayOpenHTTPSSE() bool {
-	switch {
-	case j.headers.sessionID.present(), j.settings.HTTPSSE == mcp.HTTPSSENever:
-		return false
-	case j.settings.HTTPSSE == mcp.HTTPSSEAlways, !j.headers.version.present():
-		return true
-	}
-	path, _, _ := strings.Cut(j.request.Path, "?")
-	return strings.HasSuffix(strings.TrimSuffix(path, "/"), "/sse")
 }

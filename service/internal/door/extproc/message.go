@@ -22,6 +22,8 @@ type procMessage struct {
 	last   bool
 	modes  *extprocv3.ProtocolConfiguration
 	claims policy.Claims
+	// observing is the filter's observability_mode, in which Envoy ignores every reply.
+	observing bool
 }
 
 // The parts, by their numbers in ProcessingRequest.
@@ -63,7 +65,7 @@ func decodeProcMessage(encoded []byte) (procMessage, error) {
 	if err := grpcwire.Decode(encoded, &in); err != nil {
 		return procMessage{}, err
 	}
-	m := procMessage{modes: in.GetProtocolConfig(), claims: envoy.Claims(in.GetMetadataContext())}
+	m := procMessage{modes: in.GetProtocolConfig(), claims: envoy.Claims(in.GetMetadataContext()), observing: in.GetObservabilityMode()}
 	switch part := in.GetRequest().(type) {
 	case *extprocv3.ProcessingRequest_RequestHeaders:
 		m.part, m.fields, m.last = requestHeaders, envoy.Fields(part.RequestHeaders.GetHeaders()), part.RequestHeaders.GetEndOfStream()
@@ -93,6 +95,8 @@ func readProcMessage(encoded []byte) (m procMessage, ok bool) {
 		case 8: // metadata_context
 			needsFullDecode = needsFullDecode || m.claims != nil
 			m.claims = envoy.EncodedClaims(top.Bytes())
+		case 10: // observability_mode
+			m.observing = top.Int() != 0
 		case 11: // protocol_config
 			needsFullDecode = needsFullDecode || m.modes != nil
 			m.modes = readModes(top.Message())

@@ -52,6 +52,8 @@ type process struct {
 	// echoing means that the request was let through before its body had ended, so
 	// that each chunk goes straight back.
 	echoing bool
+	// observing means that Envoy only shows us the traffic.
+	observing bool
 
 	guard *engine.Stream
 	out   responseOutput
@@ -90,7 +92,10 @@ func serve(exchange *engine.Exchange, stream grpcwire.Stream) error {
 
 func (p *process) run() error {
 	if err := p.exchange.OpenStream(); err != nil {
-		_, _ = p.stream.Receive() // Envoy takes a reply only to a message
+		first, _ := receive(p.stream) // Envoy takes a reply only to a message
+		if first.observing {
+			p.onlyObserve()
+		}
 		return err
 	}
 	for p.phase != over {
@@ -120,6 +125,9 @@ func (p *process) turnAway(cause *finding.Finding) error {
 }
 
 func (p *process) handle(message *procMessage) error {
+	if p.modes == nil && message.observing {
+		p.onlyObserve()
+	}
 	if p.modes == nil {
 		p.modes = message.modes
 		if err := checkModes(p.modes); err != nil {
@@ -149,7 +157,7 @@ func checkModes(modes *extprocv3.ProtocolConfiguration) error {
 	switch in, out := modes.GetRequestBodyMode(), modes.GetResponseBodyMode(); {
 	case modes == nil:
 		return &engine.RefusalError{Cause: finding.New(finding.Unavailable,
-			"The gateway sent no protocol_config, so its request_body_mode and response_body_mode are unknown.")}
+			"The gateway sent no protocol_config, so its request_body_mode and response_body_mode are unknown; Envoy sends it from version 1.34.")}
 	case in != buffered && in != duplex:
 		return misconfigured("request_body_mode", in.String(), "BUFFERED or FULL_DUPLEX_STREAMED")
 	case out != buffered && out != streamed && out != duplex:

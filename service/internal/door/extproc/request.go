@@ -30,6 +30,9 @@ func (p *process) onRequestHeaders(in *procMessage) error {
 		defer p.exchange.FinishRequest()
 		return p.answer(decision, requestHeadersReply)
 	}
+	if p.exchange.AwaitsID() {
+		return p.refuseOversize(head.DeclaredSize())
+	}
 	if p.requestIsDuplex() {
 		return nil // the reply would send the headers upstream
 	}

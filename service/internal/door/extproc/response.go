@@ -16,6 +16,12 @@ func (p *process) onResponseHeaders(in *procMessage) error {
 	if p.phase >= responding {
 		return outOfOrder("response_headers")
 	}
+	if p.observing && p.phase == collecting {
+		// Envoy has not waited for a verdict, so the server can answer before we have the body.
+		if err := p.answerDuplex(p.exchange.CutBody(), false); err != nil {
+			return err
+		}
+	}
 	code, _ := strconv.Atoi(in.pseudo(":status")) // without one, the body is held to the rules for 200
 	p.out.mode, p.out.limit = buffered, outputLimit(p.exchange.Limits().ResponseFrame)
 	guard, err := p.exchange.Guard(engine.ResponseStart{Status: code, Headers: in.fields}, &p.out)

@@ -47,9 +47,10 @@ func requestFrom(r *http.Request) (request.Request, *finding.Finding) {
 }
 
 // pass lists every MCP header that the server should get, edited or not: Traefik
-// deletes those that the reply leaves out.
+// deletes those that the reply leaves out. It also lists any other header that is set.
 func pass(received []header.Field, edits header.Edits) finding.Reply {
-	fields := slices.DeleteFunc(edits.Apply(received), func(field header.Field) bool { return !isListedInPass(field.Name) })
+	mcpLines := slices.DeleteFunc(slices.Clone(received), func(field header.Field) bool { return !header.IsMCP(field.Name) })
+	fields := edits.Apply(mcpLines)
 	if len(edits.Remove) > 0 {
 		fields = append(fields, header.Field{Name: removeHeader, Value: strings.Join(edits.Remove, ", ")})
 	}
@@ -63,12 +64,6 @@ func refuse(reply finding.Reply) finding.Reply {
 		reply.Status = http.StatusForbidden
 	}
 	return reply
-}
-
-// isListedInPass reads _ as -, as some servers do.
-func isListedInPass(name string) bool {
-	name = header.AsCGI(header.Lower(name))
-	return strings.HasPrefix(name, "mcp-") || name == header.LastEventID || name == header.Batch
 }
 
 func send(w http.ResponseWriter, reply finding.Reply) {

@@ -34,6 +34,10 @@ func newUpload(w http.ResponseWriter, r *http.Request) *upload {
 
 // feed gives the exchange the body until it decides.
 func (u *upload) feed(exchange *engine.Exchange) *engine.Decision {
+	if exchange.AwaitsID() {
+		u.limitReading(engine.IDWait)
+		defer u.limitReading(timeout)
+	}
 	size := int64(chunkSize)
 	if declared := u.request.ContentLength; 0 <= declared && declared < size {
 		size = declared + 1
@@ -49,6 +53,10 @@ func (u *upload) feed(exchange *engine.Exchange) *engine.Decision {
 			return exchange.CutBody()
 		}
 	}
+}
+
+func (u *upload) limitReading(wait time.Duration) {
+	_ = u.controller.SetReadDeadline(time.Now().Add(wait)) // on a closed connection the read fails too
 }
 
 // discard follows the reply. Closing on unread bytes would reset the connection, and

@@ -1,0 +1,69 @@
+package request
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+)
+
+// This file is for OAuth discovery, which a client does before it has any credentials.
+
+const openIDPath = "/.well-known/openid-configuration"
+
+// metadataPaths may each be followed by the path of a resource or an issuer.
+var metadataPaths = [...]string{"/.well-known/oauth-protected-resource", "/.well-known/oauth-authorization-server", openIDPath}
+
+// isDiscovery reports whether the request is a GET of OAuth metadata.
+func (j *Judge) isDiscovery() bool {
+	if j.httpMethod != http.MethodGet || len(j.request.Body) > 0 {
+		return false
+	}
+	path, _, _ := strings.Cut(j.request.Path, "?")
+	return isMetadataPath(path) && isPlainPath(path)
+}
+
+func isMetadataPath(path string) bool {
+	for _, prefix := range metadataPaths {
+		rest, found := strings.CutPrefix(path, prefix)
+		if found && (rest == "" || rest[0] == '/') {
+			return true
+		}
+	}
+	// OpenID Connect puts the issuer's path first.
+	return strings.HasSuffix(path, openIDPath)
+}
+
+// isPlainPath reports whether every gateway and server reads the path as it is written.
+func isPlainPath(path string) bool {
+	segments, isAbsolute := strings.CutPrefix(strings.TrimSuffix(path, "/"), "/")
+	for segment := range strings.SplitSeq(segments, "/") {
+		if strings.Trim(segment, ".") == "" || strings.ContainsFunc(segment, isSpecialInPath) {
+			return false
+		}
+	}
+	return isAbsolute
+}
+
+func isSpecialInPath(c rune) bool {
+	isAlphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+	return !isAlphanumeric && !strings.ContainsRune("-._~@", c)
+}
+
+// writeDiscoveryEdits leaves nothing by which an MCP handler that is mounted over the path
+// could find a session or open a stream.
+func (j *Judge) writeDiscoveryEdits() {
+	edits := &j.result.Edits
+	edits.Set = append(edits.Set, header.Field{Name: header.Accept, Value: header.JSON})
+	for _, field := range j.request.Headers {
+		if header.IsMCP(field.Name) && httpguts.ValidHeaderFieldName(field.Name) {
+			edits.Remove = append(edits.Remove, header.Lower(field.Name))
+		}
+	}
+	slices.Sort(edits.Remove)
+	edits.Remove = slices.Compact(edits.Remove)
+	j.writeConnectionEdits()
+}
