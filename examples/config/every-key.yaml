@@ -10,6 +10,8 @@ profiles:
     unverified_params: deny
     allowed_origins: [https://app.example]
     deny_status: 200
+    http_sse: never
+    redirects: [/v2/mcp]
     settle: 250ms
     limits:
       request_body: 4MiB

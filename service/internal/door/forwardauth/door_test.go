@@ -79,3 +79,16 @@ func TestAPanicIsARefusal(t *testing.T) {
 	broken.Live = brokenCatalog{}
 	ask(t, engine.New(engine.Options{}, broken), harness.Request{Path: path, Body: ping}, 503, "could not be judged")
 }
+
+func TestTheHeadersAloneCanRefuse(t *testing.T) {
+	judge := engine.New(engine.Options{}, engine.NewProfile("default"))
+	// None of these bodies ever comes.
+	ask(t, judge, harness.Request{Path: path, Headers: []string{"Content-Length: 9", "Upgrade: websocket"}}, 400, "upgrade")
+	ask(t, judge, harness.Request{Path: path, Headers: []string{"Content-Length: 9", "X-Forwarded-Method: CONNECT"}}, 405, "CONNECT")
+	ask(t, judge, harness.Request{Path: path, Headers: []string{"Content-Length: 99999999"}}, 413, `"id":null`)
+}
+
+func TestAnOversizeBodyIsRefusedOnceItsIDHasCome(t *testing.T) {
+	start := harness.Request{Path: path, Headers: []string{"Content-Length: 99999999\r\n\r\n" + `{"jsonrpc":"2.0","id":41,`}}
+	ask(t, engine.New(engine.Options{}, engine.NewProfile("default")), start, 413, `"id":41`)
+}
