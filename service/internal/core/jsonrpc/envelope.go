@@ -91,7 +91,7 @@ func (m *Message) envelope(idLimit int) (Envelope, *finding.Finding) {
 
 func (m *Message) methodEnvelope() (envelope Envelope, hasID bool, fault *finding.Finding) {
 	method, ok := m.Get(FieldMethod).Text()
-	params, hasID := m.Get(FieldParams), m.Get(FieldID) != ""
+	params, hasID := m.Get(FieldParams), m.Get(FieldID) != "" && !m.hasNullID(method)
 	switch {
 	case !ok || !header.CanCarry(method):
 		fault = m.invalid(FieldMethod, "The method must be a string that a header can carry: printable ASCII, not empty, with no outer white space.")
@@ -111,6 +111,9 @@ func (m *Message) methodEnvelope() (envelope Envelope, hasID bool, fault *findin
 
 func (m *Message) responseEnvelope() (envelope Envelope, hasID bool, fault *finding.Finding) {
 	hasResult, hasError := m.Get(FieldResult) != "", m.Get(FieldError) != ""
+	if field, found := m.nullOutcome(); found {
+		hasResult, hasError = field != FieldResult, field != FieldError
+	}
 	switch {
 	case hasResult && hasError:
 		fault = m.invalid(FieldError, "The response has both a result and an error.")

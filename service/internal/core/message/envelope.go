@@ -57,6 +57,9 @@ func (s *Stage) CheckEnvelopes() *finding.Finding {
 	for i, envelope := range s.envelopes {
 		s.Routings = append(s.Routings, Routing{Envelope: envelope})
 		s.noteNullOrEmptyArray(&s.Members[i], jsonrpc.FieldParams)
+		if note := s.Members[i].NullNote(&s.envelopes[i]); note != nil {
+			s.Note(note)
+		}
 		hasResponse = hasResponse || envelope.Kind == jsonrpc.Response
 	}
 	s.decideEra()

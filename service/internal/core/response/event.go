@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
 )
@@ -14,6 +15,8 @@ type eventFramer struct {
 	guard *Guard
 	// sawData is true after the first event with data.
 	sawData bool
+	// notedEndpoint is true once an endpoint event has been reported as not honoured.
+	notedEndpoint bool
 	// unterminated means that the last bytes released ended no frame.
 	unterminated bool
 }
@@ -46,8 +49,9 @@ func (e *eventFramer) End() {
 	}
 	last := framing.ParseEvent(e.Unmarked())
 	if g.onInvalid == pass || !last.HasFields {
+		unterminated := !e.isBareJSON(&last)
 		e.dispatch(true)
-		e.unterminated = true
+		e.unterminated = unterminated
 		return
 	}
 	g.note("The last event has no blank line after it.")
@@ -75,16 +79,16 @@ func (e *eventFramer) dispatch(cut bool) {
 	}
 	parsed := framing.ParseEvent(e.Unmarked())
 	f := frame{raw: &e.Raw, data: parsed.Data, event: parsed.Fields}
-	if parsed.HasData && !e.sawData {
-		e.sawData = true
-		if g.kind == mcp.HTTPSSE && string(parsed.Name) == "endpoint" {
-			g.ledger.open, g.ledger.forgetful = true, true
-		}
+	if parsed.HasData && string(parsed.Name) == "endpoint" {
+		e.readEndpoint()
 	}
+	e.sawData = e.sawData || parsed.HasData
 	hasFreeData := !framing.IsMessageName(parsed.Name) || g.onInvalid == passUnlessResponse
 	switch {
 	case g.onInvalid == pass:
 		g.judge(&f)
+	case e.isBareJSON(&parsed):
+		e.dropBareJSON(&f)
 	case parsed.Disguised, hasFreeData && framing.HidesLines(parsed.Data):
 		g.drop(&f, finding.New(finding.InvalidMessage, `An event has a line that only some clients read as "data", "event" or its end.`))
 	case cut && (g.resumable() || g.kind == mcp.Resume) && g.sniff(f.data, func(partialMessage) {}).depth > 0:
@@ -102,6 +106,44 @@ func (e *eventFramer) dispatch(cut bool) {
 	default:
 		g.pass(&f)
 	}
+}
+
+// readEndpoint takes the event that opens the HTTP+SSE transport.
+func (e *eventFramer) readEndpoint() {
+	switch g := e.guard; {
+	case g.kind == mcp.HTTPSSE && !e.sawData:
+		g.ledger.open, g.ledger.forgetful = true, true
+		g.settleWindow = g.oldTransportSettle // The stream stays open, so every answer waits the whole window.
+	case !g.ledger.forgetful && !e.notedEndpoint:
+		e.notedEndpoint = true
+		g.note(`The server sent an endpoint event, but this stream is not taken for HTTP+SSE, so the answers to other requests are dropped from it. ` +
+			`The event must come first, on a GET that the profile's "http_sse" allows.`)
+	}
+}
+
+// isBareJSON reports whether the frame in Raw is JSON with no field around it, or more of
+// such JSON after a blank line.
+func (e *eventFramer) isBareJSON(parsed *framing.Event) bool {
+	g, text := e.guard, e.Unmarked()
+	switch {
+	case parsed.HasFields || g.onInvalid == pass || isBlank(text) || text[0] == ':':
+		return false
+	case g.mislabelled != nil:
+		return true
+	case g.onInvalid == passUnlessResponse:
+		return g.isResponse(text)
+	}
+	return bytes.HasPrefix(bytes.TrimLeft(text, "[ \t\r\n"+jsonrpc.ByteOrderMark), []byte("{"))
+}
+
+func (e *eventFramer) dropBareJSON(f *frame) {
+	g := e.guard
+	if g.mislabelled == nil {
+		g.mislabelled = finding.New(finding.UnsupportedMediaType,
+			`The response is read as text/event-stream, but holds bare JSON with no "data:" before it. Its Content-Type should be application/json.`)
+	}
+	f.data = e.Unmarked()
+	g.drop(f, g.mislabelled)
 }
 
 // isResponse is for data that need not be JSON-RPC at all.

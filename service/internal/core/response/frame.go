@@ -2,6 +2,7 @@ package response
 
 import (
 	"bytes"
+	"net/http"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
@@ -49,7 +50,7 @@ func (g *Guard) judge(f *frame) {
 	defer g.resetScanner()
 	if isBlank(f.data) {
 		g.pass(f)
-	} else if fault := g.read(f.data); fault != nil {
+	} else if fault := g.readAndRepair(f); fault != nil {
 		g.judgeUnreadable(f, fault)
 	} else {
 		g.judgeMessages(f)
@@ -186,8 +187,8 @@ func (g *Guard) judgeUnreadable(f *frame, fault *finding.Finding) {
 	case pass:
 		g.judgeUnreadableFailure(f, fault)
 	case passUnlessResponse:
-		// On a GET, text that is not JSON could be read as events.
-		harmless := g.kind == mcp.Post || fault.Reason != finding.MalformedJSON
+		// On a GET, text that is not JSON could be read as events, unless the status is an error.
+		harmless := g.kind == mcp.Post || g.head.Status >= http.StatusBadRequest || fault.Reason != finding.MalformedJSON
 		g.sniff(f.data, func(seen partialMessage) { harmless = harmless && (seen.id == "" || !seen.answers()) })
 		if harmless {
 			g.pass(f)

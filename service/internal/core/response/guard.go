@@ -35,6 +35,8 @@ type Guard struct {
 	finished bool
 	// broken is the fault after which nothing more could be read.
 	broken *finding.Finding
+	// mislabelled is the fault of an event stream that has held bare JSON.
+	mislabelled *finding.Finding
 	// lastFailure is the last error that was made in the server's place.
 	lastFailure string
 	summary     Summary
@@ -106,7 +108,7 @@ func (g *Guard) Write(data []byte) error {
 // consume reports whether the bytes went to the framer.
 func (g *Guard) consume(data []byte) bool {
 	switch {
-	case g.err != nil || len(data) == 0:
+	case g.err != nil || len(data) == 0 || g.dropsBody:
 		return false
 	case g.format == unread:
 		g.release(data)
@@ -218,9 +220,11 @@ func (g *Guard) violate(violation *finding.Finding) {
 	}
 }
 
-func (g *Guard) note(message string) {
+func (g *Guard) note(message string) { g.report(finding.New(finding.Nonconforming, "%s", message)) }
+
+func (g *Guard) report(note *finding.Finding) {
 	g.decoder.CountFinding()
 	if g.err == nil && g.onInvalid != pass {
-		g.err = g.deps.Sink.Note(finding.New(finding.Nonconforming, "%s", message))
+		g.err = g.deps.Sink.Note(note)
 	}
 }

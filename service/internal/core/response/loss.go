@@ -1,6 +1,7 @@
 package response
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -105,6 +106,9 @@ func (g *Guard) failUnanswered() (failures []string) {
 			g.headerFault.For(unanswered[0].id)
 		}
 		g.violate(g.headerFault)
+		if g.explainsFault {
+			return []string{string(g.headerFault.Failure(""))}
+		}
 	}
 	for _, e := range unanswered {
 		suspected := g.window.orphan != nil && g.window.orphan.suspect == e
@@ -112,7 +116,7 @@ func (g *Guard) failUnanswered() (failures []string) {
 		case e.owed && g.headerFault != nil:
 			failures = append(failures, g.fail(e, g.headerFault))
 		case e.owed && !g.resumable(), suspected:
-			failures = append(failures, g.failMissing(e, g.broken))
+			failures = append(failures, g.failMissing(e, cmp.Or(g.broken, g.mislabelled)))
 		}
 	}
 	return failures

@@ -26,6 +26,12 @@ type plan struct {
 	owed bool
 	// headerFault is why every request fails, whatever the body holds.
 	headerFault *finding.Finding
+	// explainsFault means that the body is the header fault, as an error with no id.
+	explainsFault bool
+	// dropsBody means that a body which is unread is not delivered either.
+	dropsBody bool
+	// oldTransportSettle is the settle window once a stream has shown itself to be HTTP+SSE.
+	oldTransportSettle time.Duration
 }
 
 type format uint8
@@ -57,21 +63,79 @@ func makePlan(settings *Settings, start Start) plan {
 		legacy:       version == "" || mcp.IsLegacy(version),
 		onInvalid:    drop,
 		settleWindow: httpSettle,
+
+		oldTransportSettle: stdioSettle,
 	}
-	switch p.kind {
-	case mcp.PassThrough:
-	case mcp.Stdio:
+	if p.kind == mcp.HTTPSSE && settings.HTTPSSE == mcp.HTTPSSENever {
+		p.kind = mcp.Listen
+	}
+	switch {
+	case p.kind == mcp.Stdio:
 		p.format, p.owed, p.settleWindow = asLines, true, stdioSettle
+	case p.head.Status/100 == 3:
+		p.readRedirect(settings.Redirects, start)
+	case start.Expectation.Discovery:
+		p.readDiscovery(start)
+	case p.kind == mcp.PassThrough:
 	default:
 		p.readHTTP(start)
 	}
 	if settings.Settle != nil {
-		p.settleWindow = *settings.Settle
+		p.settleWindow, p.oldTransportSettle = *settings.Settle, *settings.Settle
 	}
-	if settings.Stateless {
+	if settings.Stateless || offersSessionInError(start) {
 		p.head.Edits.Remove = append(p.head.Edits.Remove, header.SessionID)
 	}
 	return p
+}
+
+// offersSessionInError reports whether a client could adopt a session from a request that failed.
+func offersSessionInError(start Start) bool {
+	return start.Status >= http.StatusMultipleChoices && !start.Expectation.HasSession && len(header.Values(start.Headers, header.SessionID)) > 0
+}
+
+// readDiscovery plans for OAuth metadata, which no rule has judged the request for. Whatever
+// its media type, it is one body with no answer in it.
+func (p *plan) readDiscovery(start Start) {
+	p.kind, p.format, p.onInvalid = mcp.Listen, asBody, passUnlessResponse
+	p.codings = header.Codings(start.Headers)
+	p.checkCodings()
+	if slices.ContainsFunc(header.Values(start.Headers, header.ContentType), mentionsEvents) {
+		p.setHeaderFault(finding.New(finding.UnsupportedMediaType, "The server answered a request for OAuth metadata with an event stream."))
+	}
+	switch fault := p.headerFault; {
+	case fault == nil:
+		p.head.Edits.Remove = []string{header.ContentLength, header.ContentEncoding}
+	case p.head.Status >= http.StatusBadRequest:
+		p.headerFault = nil // The client goes by the status, to try the next path.
+		p.dropBody()
+	default:
+		p.replaceResponse(fault)
+	}
+}
+
+func mentionsEvents(contentType string) bool {
+	return strings.Contains(header.Lower(contentType), header.EventStream)
+}
+
+// dropBody keeps the status, and delivers nothing under it.
+func (p *plan) dropBody() {
+	p.format, p.dropsBody = unread, true
+	p.head.Edits.Remove = append(p.head.Edits.Remove, header.ContentLength, header.ContentEncoding, header.ContentType)
+}
+
+// replaceResponse answers in the server's place: with an error for each request that is owed
+// one, or else with 502.
+func (p *plan) replaceResponse(fault *finding.Finding) {
+	p.setHeaderFault(fault)
+	p.head.Status = http.StatusOK
+	if !p.owed {
+		p.head.Status, p.explainsFault = http.StatusBadGateway, true
+	}
+	p.head.Edits = header.Edits{
+		Set:    []header.Field{{Name: header.ContentType, Value: header.JSON}},
+		Remove: []string{header.ContentLength, header.ContentEncoding, locationHeader},
+	}
 }
 
 func (p *plan) readHTTP(start Start) {

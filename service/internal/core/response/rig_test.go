@@ -115,6 +115,7 @@ type rig struct {
 	now        time.Time
 	output     strings.Builder
 	violations []string
+	notes      []string
 }
 
 func (s setup) start(t failer) *rig {
@@ -137,7 +138,19 @@ func (r *rig) Violation(f *finding.Finding) error {
 	return nil
 }
 
-func (*rig) Note(*finding.Finding) error { return nil }
+func (r *rig) Note(f *finding.Finding) error {
+	r.notes = append(r.notes, f.Message)
+	return nil
+}
+
+// noted checks that there is a note, and that one has the text in it.
+func (r *rig) noted(text string) *rig {
+	r.t.Helper()
+	if !slices.ContainsFunc(r.notes, func(note string) bool { return strings.Contains(note, text) }) {
+		r.t.Fatalf("want a note with %q, got %q", text, r.notes)
+	}
+	return r
+}
 
 func (r *rig) must(err error) *rig {
 	r.t.Helper()

@@ -1,0 +1,80 @@
+package jsonrpc
+
+import (
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+// Some encoders write every member of a struct, and null for those that are unset.
+// This file finds the nulls that can mean nothing else.
+
+const null Value = "null"
+
+// nullOutcome returns the member that is null beside a result or an error. If both are
+// null it is the error, since a result may be null.
+func (m *Message) nullOutcome() (field Field, found bool) {
+	result, failure := m.Get(FieldResult), m.Get(FieldError)
+	switch {
+	case result == "" || failure == "":
+		return fieldOther, false
+	case failure == null:
+		return FieldError, true
+	default:
+		return FieldResult, result == null
+	}
+}
+
+// hasNullID reports whether a message with this method is a notification with "id":null.
+func (m *Message) hasNullID(method string) bool {
+	return m.Get(FieldID) == null && strings.HasPrefix(method, "notifications/")
+}
+
+// NullNote returns a note if the message, whose envelope is given, has a null member
+// that counts as absent.
+func (m *Message) NullNote(envelope *Envelope) *finding.Finding {
+	field, found := FieldID, envelope.Kind == Notification && m.hasNullID(envelope.Method)
+	if envelope.Kind == Response {
+		field, found = m.nullOutcome()
+	}
+	if !found {
+		return nil
+	}
+	return finding.New(finding.Nonconforming, "The member at %s is null, where it should be absent.", field.Path()).At(m.Pointer(field.Path()))
+}
+
+// HasNullOutcome reports whether a message of the last scan has a null beside its result or error.
+func (s *Scanner) HasNullOutcome() bool {
+	for i := range s.Messages {
+		if _, found := s.Messages[i].nullOutcome(); found {
+			return true
+		}
+	}
+	return false
+}
+
+// WithoutNullOutcomes returns a copy of the last input that lacks each null beside a
+// result or an error. Every other byte is kept.
+func (s *Scanner) WithoutNullOutcomes() []byte {
+	out := make([]byte, 0, len(s.text))
+	copied := 0
+	for i := range s.Messages {
+		if field, found := s.Messages[i].nullOutcome(); found {
+			start, end := memberAround(s.text, s.Messages[i].fields[field])
+			out = append(out, s.text[copied:start]...)
+			copied = end
+		}
+	}
+	return append(out, s.text[copied:]...)
+}
+
+// memberAround widens a field's value to its name and one comma. The object must have another member.
+func memberAround(text string, value span) (start, end int) {
+	// No spelling of a field's name has a quote inside it.
+	closingQuote := strings.LastIndexByte(text[:value.start], '"')
+	openingQuote := strings.LastIndexByte(text[:closingQuote], '"')
+	if next, at := peek(text, int(value.end)); next == ',' {
+		return openingQuote, at + 1
+	}
+	return strings.LastIndexByte(text[:openingQuote], ','), int(value.end)
+}
