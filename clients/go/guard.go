@@ -47,7 +47,7 @@ func (c *Client) Guard(ctx context.Context, response Response) (*Stream, *Refusa
 
 // opening returns a stream's first message, with the client's profile if the exchange names none.
 func (c *Client) opening(exchange *pb.Exchange, settle *time.Duration) *pb.Open {
-	open := &pb.Open{Exchange: exchange}
+	open := &pb.Open{Exchange: exchange, AnswersProbes: true}
 	if exchange.GetProfile() == "" {
 		open.Exchange = proto.CloneOf(exchange)
 		open.Exchange.Profile = c.profile
@@ -71,7 +71,7 @@ func (c *Client) startStream(ctx context.Context, open *pb.Open, on callbacks) (
 		cancel()
 		return nil, err
 	}
-	return &Stream{Head: head, call: call, cancel: cancel, on: on}, nil
+	return &Stream{Head: head, call: call, cancel: cancel, opened: time.Now(), on: on}, nil
 }
 
 func (c *Client) sendOpen(ctx context.Context, open *pb.Open) (pb.ValidationService_ValidateStreamClient, *pb.Head, error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
@@ -26,6 +27,9 @@ type Stream struct {
 	// On stdio, the two directions are written from two goroutines.
 	sending sync.Mutex
 	ended   bool
+	opened  time.Time
+	// busy is the time spent in writes.
+	busy time.Duration
 
 	on        callbacks
 	unread    []byte
@@ -68,6 +72,7 @@ func (s *Stream) send(data []byte, message func([]byte) *pb.ValidateStreamReques
 	if s.ended {
 		return 0, io.ErrClosedPipe
 	}
+	defer s.countBusy(time.Now())
 	for chunk := range slices.Chunk(data, maxChunk) {
 		if err := s.sendMessage(message(chunk)); err != nil {
 			return sent, err
@@ -133,6 +138,8 @@ func (s *Stream) receive() error {
 		if s.on.forwardEnd != nil {
 			s.on.forwardEnd()
 		}
+	case *pb.ValidateStreamResponse_Probe:
+		go s.answerProbe()
 	case *pb.ValidateStreamResponse_Summary:
 		s.summary = event.Summary
 	}

@@ -220,7 +220,10 @@ type ValidateRequest struct {
 	Body []byte `protobuf:"bytes,5,opt,name=body,proto3" json:"body,omitempty"`
 	// Facts about the caller that the gateway has verified, such as JWT claims.
 	// The profile's rules see them as `claims`.
-	Claims        *structpb.Struct `protobuf:"bytes,6,opt,name=claims,proto3" json:"claims,omitempty"`
+	Claims *structpb.Struct `protobuf:"bytes,6,opt,name=claims,proto3" json:"claims,omitempty"`
+	// The gateway stopped reading at a limit of its own, and body is only the
+	// start. The request is refused, with its id if that start shows one.
+	BodyCut       bool `protobuf:"varint,7,opt,name=body_cut,json=bodyCut,proto3" json:"body_cut,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +298,13 @@ func (x *ValidateRequest) GetClaims() *structpb.Struct {
 		return x.Claims
 	}
 	return nil
+}
+
+func (x *ValidateRequest) GetBodyCut() bool {
+	if x != nil {
+		return x.BodyCut
+	}
+	return false
 }
 
 // The judgement on one request.
@@ -887,6 +897,7 @@ type ValidateStreamRequest struct {
 	//	*ValidateStreamRequest_Chunk
 	//	*ValidateStreamRequest_ClientChunk
 	//	*ValidateStreamRequest_ClientEnd
+	//	*ValidateStreamRequest_CaughtUp
 	Event         isValidateStreamRequest_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -965,6 +976,15 @@ func (x *ValidateStreamRequest) GetClientEnd() *ClientEnd {
 	return nil
 }
 
+func (x *ValidateStreamRequest) GetCaughtUp() *Probe {
+	if x != nil {
+		if x, ok := x.Event.(*ValidateStreamRequest_CaughtUp); ok {
+			return x.CaughtUp
+		}
+	}
+	return nil
+}
+
 type isValidateStreamRequest_Event interface {
 	isValidateStreamRequest_Event()
 }
@@ -989,6 +1009,12 @@ type ValidateStreamRequest_ClientEnd struct {
 	ClientEnd *ClientEnd `protobuf:"bytes,4,opt,name=client_end,json=clientEnd,proto3,oneof"`
 }
 
+type ValidateStreamRequest_CaughtUp struct {
+	// The answer to a probe: every byte that the server had written when the
+	// probe came has been sent as a chunk.
+	CaughtUp *Probe `protobuf:"bytes,5,opt,name=caught_up,json=caughtUp,proto3,oneof"`
+}
+
 func (*ValidateStreamRequest_Open) isValidateStreamRequest_Event() {}
 
 func (*ValidateStreamRequest_Chunk) isValidateStreamRequest_Event() {}
@@ -996,6 +1022,46 @@ func (*ValidateStreamRequest_Chunk) isValidateStreamRequest_Event() {}
 func (*ValidateStreamRequest_ClientChunk) isValidateStreamRequest_Event() {}
 
 func (*ValidateStreamRequest_ClientEnd) isValidateStreamRequest_Event() {}
+
+func (*ValidateStreamRequest_CaughtUp) isValidateStreamRequest_Event() {}
+
+// The question whether a gateway has sent all that the server has written, and
+// its answer.
+type Probe struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Probe) Reset() {
+	*x = Probe{}
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Probe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Probe) ProtoMessage() {}
+
+func (x *Probe) ProtoReflect() protoreflect.Message {
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
+func (*Probe) Descriptor() ([]byte, []int) {
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{11}
+}
 
 // The end of what a stdio client sends.
 type ClientEnd struct {
@@ -1006,7 +1072,7 @@ type ClientEnd struct {
 
 func (x *ClientEnd) Reset() {
 	*x = ClientEnd{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1084,7 @@ func (x *ClientEnd) String() string {
 func (*ClientEnd) ProtoMessage() {}
 
 func (x *ClientEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[11]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1097,7 @@ func (x *ClientEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClientEnd.ProtoReflect.Descriptor instead.
 func (*ClientEnd) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{11}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{12}
 }
 
 // The start of the server's response.
@@ -1053,14 +1119,17 @@ type Open struct {
 	Relay bool `protobuf:"varint,5,opt,name=relay,proto3" json:"relay,omitempty"`
 	// With relay: what the gateway has verified about the client. The profile's
 	// rules see it as `claims`.
-	Claims        *structpb.Struct `protobuf:"bytes,6,opt,name=claims,proto3" json:"claims,omitempty"`
+	Claims *structpb.Struct `protobuf:"bytes,6,opt,name=claims,proto3" json:"claims,omitempty"`
+	// The gateway answers each probe with caught_up. A settle window then ends
+	// only with that answer, so the gateway's own delays cannot use it up.
+	AnswersProbes bool `protobuf:"varint,7,opt,name=answers_probes,json=answersProbes,proto3" json:"answers_probes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1141,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[12]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1154,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{12}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Open) GetExchange() *Exchange {
@@ -1130,6 +1199,13 @@ func (x *Open) GetClaims() *structpb.Struct {
 	return nil
 }
 
+func (x *Open) GetAnswersProbes() bool {
+	if x != nil {
+		return x.AnswersProbes
+	}
+	return false
+}
+
 // Head comes first and summary last.
 type ValidateStreamResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1145,6 +1221,7 @@ type ValidateStreamResponse struct {
 	//	*ValidateStreamResponse_Forward
 	//	*ValidateStreamResponse_Refusal
 	//	*ValidateStreamResponse_ForwardEnd
+	//	*ValidateStreamResponse_Probe
 	Event         isValidateStreamResponse_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1152,7 +1229,7 @@ type ValidateStreamResponse struct {
 
 func (x *ValidateStreamResponse) Reset() {
 	*x = ValidateStreamResponse{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1241,7 @@ func (x *ValidateStreamResponse) String() string {
 func (*ValidateStreamResponse) ProtoMessage() {}
 
 func (x *ValidateStreamResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[13]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1254,7 @@ func (x *ValidateStreamResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateStreamResponse.ProtoReflect.Descriptor instead.
 func (*ValidateStreamResponse) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{13}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ValidateStreamResponse) GetEvent() isValidateStreamResponse_Event {
@@ -1259,6 +1336,15 @@ func (x *ValidateStreamResponse) GetForwardEnd() *ClientEnd {
 	return nil
 }
 
+func (x *ValidateStreamResponse) GetProbe() *Probe {
+	if x != nil {
+		if x, ok := x.Event.(*ValidateStreamResponse_Probe); ok {
+			return x.Probe
+		}
+	}
+	return nil
+}
+
 type isValidateStreamResponse_Event interface {
 	isValidateStreamResponse_Event()
 }
@@ -1306,6 +1392,12 @@ type ValidateStreamResponse_ForwardEnd struct {
 	ForwardEnd *ClientEnd `protobuf:"bytes,8,opt,name=forward_end,json=forwardEnd,proto3,oneof"`
 }
 
+type ValidateStreamResponse_Probe struct {
+	// With open.answers_probes: a settle window is due to end. Send what the
+	// server has written so far, then caught_up, unless the sending side is closed.
+	Probe *Probe `protobuf:"bytes,9,opt,name=probe,proto3,oneof"`
+}
+
 func (*ValidateStreamResponse_Head) isValidateStreamResponse_Event() {}
 
 func (*ValidateStreamResponse_Release) isValidateStreamResponse_Event() {}
@@ -1322,6 +1414,8 @@ func (*ValidateStreamResponse_Refusal) isValidateStreamResponse_Event() {}
 
 func (*ValidateStreamResponse_ForwardEnd) isValidateStreamResponse_Event() {}
 
+func (*ValidateStreamResponse_Probe) isValidateStreamResponse_Event() {}
+
 // How to begin the response to the client.
 type Head struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1335,7 +1429,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +1441,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[14]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +1454,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{14}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Head) GetStatus() uint32 {
@@ -1394,7 +1488,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +1500,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +1513,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{15}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Summary) GetValid() bool {
@@ -1457,7 +1551,7 @@ const file_mcpverdict_v1_validation_proto_rawDesc = "" +
 	"\x1emcpverdict/v1/validation.proto\x12\rmcpverdict.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1bmcpverdict/v1/finding.proto\"2\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value\"\xd6\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"\xf1\x01\n" +
 	"\x0fValidateRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x1f\n" +
 	"\vhttp_method\x18\x02 \x01(\tR\n" +
@@ -1465,7 +1559,8 @@ const file_mcpverdict_v1_validation_proto_rawDesc = "" +
 	"\x04path\x18\x03 \x01(\tR\x04path\x12/\n" +
 	"\aheaders\x18\x04 \x03(\v2\x15.mcpverdict.v1.HeaderR\aheaders\x12\x12\n" +
 	"\x04body\x18\x05 \x01(\fR\x04body\x12/\n" +
-	"\x06claims\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x06claims\"\xb6\x01\n" +
+	"\x06claims\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x06claims\x12\x19\n" +
+	"\bbody_cut\x18\a \x01(\bR\abodyCut\"\xb6\x01\n" +
 	"\x10ValidateResponse\x122\n" +
 	"\averdict\x18\x01 \x01(\v2\x16.mcpverdict.v1.VerdictH\x00R\averdict\x125\n" +
 	"\bmismatch\x18\x02 \x01(\v2\x17.mcpverdict.v1.MismatchH\x00R\bmismatch\x12,\n" +
@@ -1505,22 +1600,25 @@ const file_mcpverdict_v1_validation_proto_rawDesc = "" +
 	"\acontext\x18\x05 \x01(\fR\acontext\"8\n" +
 	"\x0ePendingRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06method\x18\x02 \x01(\tR\x06method\"\xc3\x01\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\"\xf8\x01\n" +
 	"\x15ValidateStreamRequest\x12)\n" +
 	"\x04open\x18\x01 \x01(\v2\x13.mcpverdict.v1.OpenH\x00R\x04open\x12\x16\n" +
 	"\x05chunk\x18\x02 \x01(\fH\x00R\x05chunk\x12#\n" +
 	"\fclient_chunk\x18\x03 \x01(\fH\x00R\vclientChunk\x129\n" +
 	"\n" +
-	"client_end\x18\x04 \x01(\v2\x18.mcpverdict.v1.ClientEndH\x00R\tclientEndB\a\n" +
-	"\x05event\"\v\n" +
-	"\tClientEnd\"\xfe\x01\n" +
+	"client_end\x18\x04 \x01(\v2\x18.mcpverdict.v1.ClientEndH\x00R\tclientEnd\x123\n" +
+	"\tcaught_up\x18\x05 \x01(\v2\x14.mcpverdict.v1.ProbeH\x00R\bcaughtUpB\a\n" +
+	"\x05event\"\a\n" +
+	"\x05Probe\"\v\n" +
+	"\tClientEnd\"\xa5\x02\n" +
 	"\x04Open\x123\n" +
 	"\bexchange\x18\x01 \x01(\v2\x17.mcpverdict.v1.ExchangeR\bexchange\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\rR\x06status\x12/\n" +
 	"\aheaders\x18\x03 \x03(\v2\x15.mcpverdict.v1.HeaderR\aheaders\x121\n" +
 	"\x06settle\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06settle\x12\x14\n" +
 	"\x05relay\x18\x05 \x01(\bR\x05relay\x12/\n" +
-	"\x06claims\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x06claims\"\x8f\x03\n" +
+	"\x06claims\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x06claims\x12%\n" +
+	"\x0eanswers_probes\x18\a \x01(\bR\ranswersProbes\"\xbd\x03\n" +
 	"\x16ValidateStreamResponse\x12)\n" +
 	"\x04head\x18\x01 \x01(\v2\x13.mcpverdict.v1.HeadH\x00R\x04head\x12\x1a\n" +
 	"\arelease\x18\x02 \x01(\fH\x00R\arelease\x126\n" +
@@ -1530,7 +1628,8 @@ const file_mcpverdict_v1_validation_proto_rawDesc = "" +
 	"\aforward\x18\x06 \x01(\fH\x00R\aforward\x122\n" +
 	"\arefusal\x18\a \x01(\v2\x16.mcpverdict.v1.FindingH\x00R\arefusal\x12;\n" +
 	"\vforward_end\x18\b \x01(\v2\x18.mcpverdict.v1.ClientEndH\x00R\n" +
-	"forwardEndB\a\n" +
+	"forwardEnd\x12,\n" +
+	"\x05probe\x18\t \x01(\v2\x14.mcpverdict.v1.ProbeH\x00R\x05probeB\a\n" +
 	"\x05event\"P\n" +
 	"\x04Head\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x120\n" +
@@ -1570,7 +1669,7 @@ func file_mcpverdict_v1_validation_proto_rawDescGZIP() []byte {
 }
 
 var file_mcpverdict_v1_validation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_mcpverdict_v1_validation_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_mcpverdict_v1_validation_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_mcpverdict_v1_validation_proto_goTypes = []any{
 	(MessageKind)(0),               // 0: mcpverdict.v1.MessageKind
 	(ExchangeKind)(0),              // 1: mcpverdict.v1.ExchangeKind
@@ -1585,56 +1684,59 @@ var file_mcpverdict_v1_validation_proto_goTypes = []any{
 	(*Exchange)(nil),               // 10: mcpverdict.v1.Exchange
 	(*PendingRequest)(nil),         // 11: mcpverdict.v1.PendingRequest
 	(*ValidateStreamRequest)(nil),  // 12: mcpverdict.v1.ValidateStreamRequest
-	(*ClientEnd)(nil),              // 13: mcpverdict.v1.ClientEnd
-	(*Open)(nil),                   // 14: mcpverdict.v1.Open
-	(*ValidateStreamResponse)(nil), // 15: mcpverdict.v1.ValidateStreamResponse
-	(*Head)(nil),                   // 16: mcpverdict.v1.Head
-	(*Summary)(nil),                // 17: mcpverdict.v1.Summary
-	nil,                            // 18: mcpverdict.v1.Message.ParamsEntry
-	(*structpb.Struct)(nil),        // 19: google.protobuf.Struct
-	(*Finding)(nil),                // 20: mcpverdict.v1.Finding
-	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
+	(*Probe)(nil),                  // 13: mcpverdict.v1.Probe
+	(*ClientEnd)(nil),              // 14: mcpverdict.v1.ClientEnd
+	(*Open)(nil),                   // 15: mcpverdict.v1.Open
+	(*ValidateStreamResponse)(nil), // 16: mcpverdict.v1.ValidateStreamResponse
+	(*Head)(nil),                   // 17: mcpverdict.v1.Head
+	(*Summary)(nil),                // 18: mcpverdict.v1.Summary
+	nil,                            // 19: mcpverdict.v1.Message.ParamsEntry
+	(*structpb.Struct)(nil),        // 20: google.protobuf.Struct
+	(*Finding)(nil),                // 21: mcpverdict.v1.Finding
+	(*durationpb.Duration)(nil),    // 22: google.protobuf.Duration
 }
 var file_mcpverdict_v1_validation_proto_depIdxs = []int32{
 	2,  // 0: mcpverdict.v1.ValidateRequest.headers:type_name -> mcpverdict.v1.Header
-	19, // 1: mcpverdict.v1.ValidateRequest.claims:type_name -> google.protobuf.Struct
+	20, // 1: mcpverdict.v1.ValidateRequest.claims:type_name -> google.protobuf.Struct
 	5,  // 2: mcpverdict.v1.ValidateResponse.verdict:type_name -> mcpverdict.v1.Verdict
 	8,  // 3: mcpverdict.v1.ValidateResponse.mismatch:type_name -> mcpverdict.v1.Mismatch
-	20, // 4: mcpverdict.v1.ValidateResponse.notes:type_name -> mcpverdict.v1.Finding
+	21, // 4: mcpverdict.v1.ValidateResponse.notes:type_name -> mcpverdict.v1.Finding
 	6,  // 5: mcpverdict.v1.Verdict.messages:type_name -> mcpverdict.v1.Message
 	7,  // 6: mcpverdict.v1.Verdict.edits:type_name -> mcpverdict.v1.HeaderEdits
 	10, // 7: mcpverdict.v1.Verdict.exchange:type_name -> mcpverdict.v1.Exchange
-	20, // 8: mcpverdict.v1.Verdict.shadowed:type_name -> mcpverdict.v1.Finding
+	21, // 8: mcpverdict.v1.Verdict.shadowed:type_name -> mcpverdict.v1.Finding
 	0,  // 9: mcpverdict.v1.Message.kind:type_name -> mcpverdict.v1.MessageKind
-	18, // 10: mcpverdict.v1.Message.params:type_name -> mcpverdict.v1.Message.ParamsEntry
+	19, // 10: mcpverdict.v1.Message.params:type_name -> mcpverdict.v1.Message.ParamsEntry
 	2,  // 11: mcpverdict.v1.HeaderEdits.set:type_name -> mcpverdict.v1.Header
-	20, // 12: mcpverdict.v1.Mismatch.finding:type_name -> mcpverdict.v1.Finding
+	21, // 12: mcpverdict.v1.Mismatch.finding:type_name -> mcpverdict.v1.Finding
 	9,  // 13: mcpverdict.v1.Mismatch.reply:type_name -> mcpverdict.v1.HttpReply
 	2,  // 14: mcpverdict.v1.HttpReply.headers:type_name -> mcpverdict.v1.Header
 	1,  // 15: mcpverdict.v1.Exchange.kind:type_name -> mcpverdict.v1.ExchangeKind
 	11, // 16: mcpverdict.v1.Exchange.pending:type_name -> mcpverdict.v1.PendingRequest
-	14, // 17: mcpverdict.v1.ValidateStreamRequest.open:type_name -> mcpverdict.v1.Open
-	13, // 18: mcpverdict.v1.ValidateStreamRequest.client_end:type_name -> mcpverdict.v1.ClientEnd
-	10, // 19: mcpverdict.v1.Open.exchange:type_name -> mcpverdict.v1.Exchange
-	2,  // 20: mcpverdict.v1.Open.headers:type_name -> mcpverdict.v1.Header
-	21, // 21: mcpverdict.v1.Open.settle:type_name -> google.protobuf.Duration
-	19, // 22: mcpverdict.v1.Open.claims:type_name -> google.protobuf.Struct
-	16, // 23: mcpverdict.v1.ValidateStreamResponse.head:type_name -> mcpverdict.v1.Head
-	20, // 24: mcpverdict.v1.ValidateStreamResponse.violation:type_name -> mcpverdict.v1.Finding
-	20, // 25: mcpverdict.v1.ValidateStreamResponse.note:type_name -> mcpverdict.v1.Finding
-	17, // 26: mcpverdict.v1.ValidateStreamResponse.summary:type_name -> mcpverdict.v1.Summary
-	20, // 27: mcpverdict.v1.ValidateStreamResponse.refusal:type_name -> mcpverdict.v1.Finding
-	13, // 28: mcpverdict.v1.ValidateStreamResponse.forward_end:type_name -> mcpverdict.v1.ClientEnd
-	7,  // 29: mcpverdict.v1.Head.edits:type_name -> mcpverdict.v1.HeaderEdits
-	3,  // 30: mcpverdict.v1.ValidationService.Validate:input_type -> mcpverdict.v1.ValidateRequest
-	12, // 31: mcpverdict.v1.ValidationService.ValidateStream:input_type -> mcpverdict.v1.ValidateStreamRequest
-	4,  // 32: mcpverdict.v1.ValidationService.Validate:output_type -> mcpverdict.v1.ValidateResponse
-	15, // 33: mcpverdict.v1.ValidationService.ValidateStream:output_type -> mcpverdict.v1.ValidateStreamResponse
-	32, // [32:34] is the sub-list for method output_type
-	30, // [30:32] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	15, // 17: mcpverdict.v1.ValidateStreamRequest.open:type_name -> mcpverdict.v1.Open
+	14, // 18: mcpverdict.v1.ValidateStreamRequest.client_end:type_name -> mcpverdict.v1.ClientEnd
+	13, // 19: mcpverdict.v1.ValidateStreamRequest.caught_up:type_name -> mcpverdict.v1.Probe
+	10, // 20: mcpverdict.v1.Open.exchange:type_name -> mcpverdict.v1.Exchange
+	2,  // 21: mcpverdict.v1.Open.headers:type_name -> mcpverdict.v1.Header
+	22, // 22: mcpverdict.v1.Open.settle:type_name -> google.protobuf.Duration
+	20, // 23: mcpverdict.v1.Open.claims:type_name -> google.protobuf.Struct
+	17, // 24: mcpverdict.v1.ValidateStreamResponse.head:type_name -> mcpverdict.v1.Head
+	21, // 25: mcpverdict.v1.ValidateStreamResponse.violation:type_name -> mcpverdict.v1.Finding
+	21, // 26: mcpverdict.v1.ValidateStreamResponse.note:type_name -> mcpverdict.v1.Finding
+	18, // 27: mcpverdict.v1.ValidateStreamResponse.summary:type_name -> mcpverdict.v1.Summary
+	21, // 28: mcpverdict.v1.ValidateStreamResponse.refusal:type_name -> mcpverdict.v1.Finding
+	14, // 29: mcpverdict.v1.ValidateStreamResponse.forward_end:type_name -> mcpverdict.v1.ClientEnd
+	13, // 30: mcpverdict.v1.ValidateStreamResponse.probe:type_name -> mcpverdict.v1.Probe
+	7,  // 31: mcpverdict.v1.Head.edits:type_name -> mcpverdict.v1.HeaderEdits
+	3,  // 32: mcpverdict.v1.ValidationService.Validate:input_type -> mcpverdict.v1.ValidateRequest
+	12, // 33: mcpverdict.v1.ValidationService.ValidateStream:input_type -> mcpverdict.v1.ValidateStreamRequest
+	4,  // 34: mcpverdict.v1.ValidationService.Validate:output_type -> mcpverdict.v1.ValidateResponse
+	16, // 35: mcpverdict.v1.ValidationService.ValidateStream:output_type -> mcpverdict.v1.ValidateStreamResponse
+	34, // [34:36] is the sub-list for method output_type
+	32, // [32:34] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_mcpverdict_v1_validation_proto_init() }
@@ -1653,8 +1755,9 @@ func file_mcpverdict_v1_validation_proto_init() {
 		(*ValidateStreamRequest_Chunk)(nil),
 		(*ValidateStreamRequest_ClientChunk)(nil),
 		(*ValidateStreamRequest_ClientEnd)(nil),
+		(*ValidateStreamRequest_CaughtUp)(nil),
 	}
-	file_mcpverdict_v1_validation_proto_msgTypes[13].OneofWrappers = []any{
+	file_mcpverdict_v1_validation_proto_msgTypes[14].OneofWrappers = []any{
 		(*ValidateStreamResponse_Head)(nil),
 		(*ValidateStreamResponse_Release)(nil),
 		(*ValidateStreamResponse_Violation)(nil),
@@ -1663,6 +1766,7 @@ func file_mcpverdict_v1_validation_proto_init() {
 		(*ValidateStreamResponse_Forward)(nil),
 		(*ValidateStreamResponse_Refusal)(nil),
 		(*ValidateStreamResponse_ForwardEnd)(nil),
+		(*ValidateStreamResponse_Probe)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1670,7 +1774,7 @@ func file_mcpverdict_v1_validation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mcpverdict_v1_validation_proto_rawDesc), len(file_mcpverdict_v1_validation_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

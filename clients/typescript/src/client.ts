@@ -24,6 +24,8 @@ export interface ClientOptions {
 export interface RequestToValidate {
   headers: HeaderPairs;
   body?: Uint8Array;
+  /** Says that `body` is only the start of one that is too large. The refusal has the id that it shows. */
+  bodyCut?: boolean;
   /** The default is POST. */
   method?: string;
   path?: string;
@@ -73,7 +75,7 @@ export class Client {
   }
 
   /** Judges one request. A failed call is a 503 refusal; only a wrong argument rejects. */
-  async validate({ headers, body = new Uint8Array(), method = "POST", path = "", claims }: RequestToValidate): Promise<Verdict | Refusal> {
+  async validate({ headers, body = new Uint8Array(), bodyCut = false, method = "POST", path = "", claims }: RequestToValidate): Promise<Verdict | Refusal> {
     if (!(body instanceof Uint8Array)) throw new TypeError("body must be the bytes as received, not text or parsed JSON.");
     const { stub, profile, deadlineMs } = this.#connection;
     const request = {
@@ -82,6 +84,7 @@ export class Client {
       path,
       headers: encodeHeaders(headers),
       body: Buffer.from(body.buffer, body.byteOffset, body.byteLength),
+      bodyCut,
       claims: encodeClaims(claims),
     };
     return new Promise<ValidateResponse>((resolve, reject) => {

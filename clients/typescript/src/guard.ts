@@ -125,7 +125,9 @@ export async function startStream(
     try {
       for await (const event of events) {
         onEvent?.(event);
-        const { release, violation, note, summary } = event;
+        const { release, violation, note, summary, probe } = event;
+        // It is not awaited, because a chunk may be waiting for these events to be read.
+        if (probe) sender.answerProbe().catch(() => {});
         if (release) yield release;
         if (violation) record("violation", guarded.violations, violation);
         if (note) record("note", guarded.notes, note);
@@ -161,6 +163,7 @@ export function toOpen({ exchange, status = 0, headers = [], settleMs }: Omit<Re
     // Buffer.from also restores a context that has been through JSON.stringify and JSON.parse.
     exchange: { protocolVersion: "", pending: [], profile, ...exchange, context: Buffer.from(exchange.context ?? []) },
     relay: false,
+    answersProbes: true,
     claims: undefined,
     status,
     headers: encodeHeaders(headers),

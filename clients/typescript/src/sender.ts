@@ -1,13 +1,19 @@
+import { setImmediate } from "node:timers/promises";
 import type { ClientWritableStream } from "@grpc/grpc-js";
 import type { ValidateStreamRequest } from "./generated/mcpverdict/v1/validation.js";
 
 const MAX_CHUNK_BYTES = 60 * 1024;
+// Bytes that are ready take a few turns of the event loop to come through sockets and streams.
+// Turns are counted, not time, since one turn of a busy loop can outlast a settle window.
+const QUIET_TURNS = 16;
 
 /** The sending side of a stream. Each send waits for the transport, so nothing queues up. */
 export class Sender {
   readonly #call: ClientWritableStream<ValidateStreamRequest>;
   readonly #waiting = new Set<(error: Error) => void>();
   #over?: Error;
+  /** The sending of the server's latest bytes. */
+  #lastChunk?: Promise<void>;
 
   constructor(call: ClientWritableStream<ValidateStreamRequest>) {
     this.#call = call;
@@ -33,7 +39,21 @@ export class Sender {
   async sendBytes(field: "chunk" | "clientChunk", bytes: Uint8Array | string): Promise<void> {
     const whole = typeof bytes === "string" ? Buffer.from(bytes) : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
     for (let start = 0; start < whole.length; start += MAX_CHUNK_BYTES) {
-      await this.send({ [field]: whole.subarray(start, start + MAX_CHUNK_BYTES) });
+      const sent = this.send({ [field]: whole.subarray(start, start + MAX_CHUNK_BYTES) });
+      if (field === "chunk") this.#lastChunk = sent;
+      await sent;
     }
+  }
+
+  /** Lets a settle window end, once the server's bytes have stopped queuing up. */
+  async answerProbe(): Promise<void> {
+    let quietTurns = 0;
+    while (quietTurns < QUIET_TURNS) {
+      const chunk = this.#lastChunk;
+      await chunk;
+      await setImmediate();
+      quietTurns = chunk === this.#lastChunk ? quietTurns + 1 : 0;
+    }
+    await this.send({ caughtUp: {} });
   }
 }

@@ -31,6 +31,9 @@ type ResponseStart struct {
 	Settle *time.Duration
 	// Relay has a stdio client's lines judged. It may be nil.
 	Relay *Relay
+	// Probe asks the door's caller to send all that the server has written, and is called as an
+	// Output is. The answer goes to CaughtUp. If it is nil, windows end by the clock alone.
+	Probe func() error
 }
 
 // Stream runs a guard on the engine's clock. An idle one has no goroutine.
@@ -46,6 +49,8 @@ type Stream struct {
 	guard *response.Guard
 	out   timedOutput
 	timer Timer
+	// prober is nil unless the caller answers probes.
+	prober *prober
 	// gathered holds small releases until the end of the step.
 	gathered *[]byte
 	// err is returned by every later step.
@@ -90,6 +95,10 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 	if start.Relay != nil {
 		s.relay = &relay{Relay: *start.Relay, stream: s}
 		deps.Relay = s.relay
+	}
+	if start.Probe != nil {
+		s.prober = &prober{send: start.Probe, answered: s.out.now()}
+		deps.CaughtUp = s.prober.caughtUp
 	}
 	settings := x.profile.Response
 	settings.Settle = cmp.Or(start.Settle, settings.Settle)
@@ -206,7 +215,7 @@ func (s *Stream) step(fed bool, act func() error) error {
 
 func (s *Stream) setTimer() {
 	deadline, needed := s.guard.Deadline()
-	if !needed {
+	if !needed || s.prober != nil && s.prober.waiting {
 		return
 	}
 	delay := deadline.Sub(s.out.now())
@@ -226,7 +235,7 @@ func (s *Stream) tick() {
 			s.exchange.interrupt(ErrPanicked)
 		}
 	}()
-	err := s.step(false, s.guard.Tick)
+	err := s.step(false, s.meetDeadline)
 	if err != nil && !errors.Is(err, errClosed) && !errors.Is(err, errStopped) {
 		s.exchange.interrupt(err)
 	}

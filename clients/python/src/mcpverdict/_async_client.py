@@ -1,17 +1,18 @@
 """The asyncio client."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import Any
 
 import grpc
 
+from ._async_sender import AsyncSender
 from ._channel import DEFAULT_ADDRESS, DEFAULT_TIMEOUT, OPTIONS, TLS
 from ._headers import HeaderPairs, Lines, lines
 from ._results import Claims, Refusal, Verdict, outcome, request, unavailable
-from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, pieces, relay_event, relay_opening
+from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, relay_event, relay_opening
 from ._stub import ValidationServiceStub
 from .v1 import validation_pb2 as pb
 
@@ -20,25 +21,27 @@ class _AsyncStream(GuardState):
     """One call of ValidateStream."""
 
     _call: Any
+    _sender: AsyncSender
 
     @asynccontextmanager
     async def _open(
         self, stub: ValidationServiceStub, first: pb.ValidateStreamRequest, chunks: AsyncIterable[Chunk]
     ) -> AsyncIterator[None]:
         self._call = stub.ValidateStream()
-        # Given an iterator, gRPC would go on waiting for its next chunk after the call had failed.
-        writer = asyncio.create_task(self._write(first, chunks))
+        self._sender = AsyncSender(self._call, first, chunks, self)
         try:
             yield
         finally:
             self._call.cancel()
-            writer.cancel()
-            await asyncio.wait([writer])
+            await self._sender.stop()
 
     async def _messages(self) -> AsyncIterator[pb.ValidateStreamResponse]:
         try:
             while self.summary is None:
-                yield self._record(await self._read())
+                message = self._record(await self._read())
+                if message.HasField("probe"):
+                    self._sender.answer_probe()
+                yield message
             # Leaving before the status has come would count as a cancellation.
             await self._read()
         except grpc.RpcError as error:
@@ -53,23 +56,6 @@ class _AsyncStream(GuardState):
             self._begin(await asyncio.wait_for(self._read(), seconds), headers)
         except (grpc.RpcError, GuardError, asyncio.TimeoutError) as error:
             self._refuse(error)
-
-    async def _pieces(self, chunks: AsyncIterable[Chunk]) -> AsyncGenerator[pb.ValidateStreamRequest, None]:
-        try:
-            async for chunk in chunks:
-                for piece in pieces(chunk):
-                    yield piece
-        except Exception as error:
-            self.server_error = error
-
-    async def _write(self, first: pb.ValidateStreamRequest, chunks: AsyncIterable[Chunk]) -> None:
-        # When a write fails, the reader gets the reason.
-        with suppress(grpc.RpcError, asyncio.InvalidStateError):
-            await self._call.write(first)
-            async with aclosing(self._pieces(chunks)) as messages:
-                async for message in messages:
-                    await self._call.write(message)
-            await self._call.done_writing()
 
 
 class AsyncGuarded(_AsyncStream):

@@ -10,7 +10,8 @@ import grpc
 from ._channel import DEFAULT_ADDRESS, DEFAULT_TIMEOUT, OPTIONS, TLS
 from ._headers import HeaderPairs, Lines, lines
 from ._results import Claims, Refusal, Verdict, outcome, request, unavailable
-from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, pieces, relay_event, relay_opening
+from ._sender import Sender
+from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, relay_event, relay_opening
 from ._stub import ValidationServiceStub
 from .v1 import validation_pb2 as pb
 
@@ -19,33 +20,31 @@ class _Stream(GuardState):
     """One call of ValidateStream."""
 
     _call: Any
+    _sender: Sender
 
     @contextmanager
     def _open(
         self, stub: ValidationServiceStub, first: pb.ValidateStreamRequest, chunks: Iterable[Chunk]
     ) -> Iterator[None]:
-        self._call = stub.ValidateStream(self._requests(first, chunks))
+        self._sender = Sender(first, chunks, self)
+        self._call = stub.ValidateStream(self._sender.messages())
         try:
             yield
         finally:
             self._call.cancel()
+            self._sender.stop()
 
     def _messages(self) -> Iterator[pb.ValidateStreamResponse]:
         try:
             while self.summary is None:
-                yield self._record(next(self._call, None))
+                message = self._record(next(self._call, None))
+                if message.HasField("probe"):
+                    self._sender.answer_probe()
+                yield message
             # Leaving before the status has come would count as a cancellation.
             next(self._call, None)
         except grpc.RpcError as error:
             raise GuardError("The service failed in mid-stream.") from error
-
-    def _requests(self, first: pb.ValidateStreamRequest, chunks: Iterable[Chunk]) -> Iterator[pb.ValidateStreamRequest]:
-        yield first
-        try:
-            for chunk in chunks:
-                yield from pieces(chunk)
-        except Exception as error:
-            self.server_error = error
 
     def _read_head(self, headers: Lines, timeout: float) -> None:
         # A gRPC deadline would cover the whole stream.

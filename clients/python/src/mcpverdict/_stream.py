@@ -13,6 +13,9 @@ _MAX_CHUNK = 60 << 10
 # A stream may be endless, and so may its findings.
 _KEPT_FINDINGS = 1000
 
+CAUGHT_UP = pb.ValidateStreamRequest(caught_up=pb.Probe())
+"""The answer to a probe. It lets a settle window end, so it must follow all that the server has written."""
+
 
 class GuardError(Exception):
     """The guard failed in mid-stream. Abort the client's connection; never fall back on the server's bytes."""
@@ -52,7 +55,7 @@ RelayEvent = bytes | Forward | ForwardEnd
 def opening(
     profile: str, exchange: pb.Exchange, status: int, headers: Lines, settle: float | None
 ) -> pb.ValidateStreamRequest:
-    message = pb.Open(exchange=exchange, status=status, headers=to_proto(headers))
+    message = pb.Open(exchange=exchange, status=status, headers=to_proto(headers), answers_probes=True)
     message.exchange.profile = exchange.profile or profile
     if settle is not None:
         message.settle.FromNanoseconds(round(settle * 1e9))

@@ -150,7 +150,7 @@ func (g *Guard) claim(id string, hasResult bool) (answers *entry, dropped bool) 
 		e.duplicateFault = finding.New(finding.DuplicateResponse, "The server answered this request more than once, so no answer is delivered.").For(e.id)
 		g.violate(e.duplicateFault)
 	default:
-		g.violate(finding.New(finding.DuplicateResponse, "The server answered a request that has had its answer.").For(e.id))
+		g.violate(finding.New(finding.DuplicateResponse, "The server answered again after an answer or an error had been delivered. Only this repeat is dropped.").For(e.id))
 	}
 	return nil, true
 }

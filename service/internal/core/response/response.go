@@ -111,6 +111,9 @@ type Relay interface {
 type Deps struct {
 	Sink Sink
 	Now  func() time.Time
+	// CaughtUp returns a time before which the server wrote nothing that is still on its way
+	// to Write. No window ends later than that. Nil means that bytes come with no delay.
+	CaughtUp func() time.Time
 	// Budget may be nil, for no bound beyond the limits.
 	Budget Budget
 	// Inspector may be nil, to keep every answer as it is.

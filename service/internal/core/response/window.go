@@ -4,7 +4,7 @@ import "time"
 
 // window is the guard's sense of time.
 type window struct {
-	// now is the time of the last step, and lastInput that of the last bytes.
+	// now is how far the last step had heard the server, and lastInput the time of the last bytes.
 	now, lastInput time.Time
 	// begun is when the frame that is partly read began; zero until that is known.
 	begun  time.Time
@@ -19,7 +19,7 @@ func (g *Guard) noteInput(now time.Time) {
 	w := &g.window
 	w.lastInput = now
 	if w.begun.IsZero() && g.framer.Partial() {
-		w.begun = now
+		w.begun = g.heardUntil(now) // The server may have begun the frame that early.
 	}
 	for i := g.queue.length() - 1; i >= 0 && g.queue.items[i].arrived.IsZero(); i-- {
 		g.queue.items[i].arrived = now
@@ -41,7 +41,16 @@ func (g *Guard) due(it *item) time.Time {
 
 func (g *Guard) quietAt() time.Time { return g.window.lastInput.Add(g.settleWindow) }
 
+// heardUntil returns the time up to which all that the server wrote has been read.
+func (g *Guard) heardUntil(now time.Time) time.Time {
+	if g.deps.CaughtUp == nil || g.settleWindow == 0 {
+		return now
+	}
+	return g.deps.CaughtUp()
+}
+
 func (g *Guard) advance(now time.Time) {
+	now = g.heardUntil(now)
 	w := &g.window
 	w.now = now
 	if !g.finished && g.framer.Undecided() && !now.Before(g.quietAt()) {
@@ -87,7 +96,12 @@ func (g *Guard) Deadline() (deadline time.Time, needed bool) {
 		consider(g.quietAt())
 	}
 	if g.queue.length() > 0 {
-		consider(g.due(&g.queue.items[0]))
+		first := &g.queue.items[0]
+		consider(g.due(first))
+		// Until the caller has caught up with the window's end, every new frame would keep it open.
+		if end := first.arrived.Add(g.settleWindow); g.deps.CaughtUp != nil && g.window.now.Before(end) {
+			consider(end)
+		}
 	}
 	if g.window.orphan != nil {
 		consider(g.window.orphan.deadline)

@@ -42,6 +42,9 @@ func startFrom(open *pb.Open, out output) (engine.ResponseStart, error) {
 			return start, misuse("open.settle is negative")
 		}
 	}
+	if open.GetAnswersProbes() {
+		start.Probe = out.probe
+	}
 	switch {
 	case open.GetRelay() && !isStdio(open):
 		return start, misuse("open.relay is for EXCHANGE_KIND_STDIO only")

@@ -38,6 +38,10 @@ func (o output) forwardEnd() error {
 	return o.stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_ForwardEnd{ForwardEnd: &pb.ClientEnd{}}})
 }
 
+func (o output) probe() error {
+	return o.stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_Probe{Probe: &pb.Probe{}}})
+}
+
 func (o output) summary(summary *pb.Summary) error {
 	return o.stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_Summary{Summary: summary}})
 }

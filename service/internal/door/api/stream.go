@@ -96,10 +96,12 @@ func (c *conversation) feed(message *pb.ValidateStreamRequest) error {
 		return c.feedClient(event.ClientChunk)
 	case *pb.ValidateStreamRequest_ClientEnd:
 		return c.endClient()
+	case *pb.ValidateStreamRequest_CaughtUp:
+		return c.catchUp()
 	case *pb.ValidateStreamRequest_Open:
 		return misuse("open may be sent only once")
 	default:
-		return misuse("a message has no open, chunk, client_chunk or client_end")
+		return misuse("a message has no open, chunk, client_chunk, client_end or caught_up")
 	}
 }
 
@@ -122,6 +124,14 @@ func (c *conversation) endClient() error {
 		return err
 	}
 	return c.out.forwardEnd()
+}
+
+func (c *conversation) catchUp() error {
+	err := c.guard.CaughtUp()
+	if errors.Is(err, engine.ErrNoProbe) {
+		return misuse("caught_up may be sent only once for each probe")
+	}
+	return err
 }
 
 func (c *conversation) finish() error {

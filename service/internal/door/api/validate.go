@@ -39,6 +39,7 @@ func validate(exchange *engine.Exchange, in *pb.ValidateRequest) *pb.ValidateRes
 		Path:    in.GetPath(),
 		Headers: contract.Fields(in.GetHeaders()),
 		Body:    in.GetBody(),
+		Cut:     in.GetBodyCut(),
 		Claims:  claimsFrom(in.GetClaims()),
 	})
 	return contract.Response(decision)

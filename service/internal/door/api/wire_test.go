@@ -21,7 +21,7 @@ func seeds(t testing.TB) (all []*pb.ValidateRequest) {
 		withCaller.Claims, _ = structpb.NewStruct(map[string]any{"role": []string{"admin", "reader"}[i%2]})
 		all = append(all, c.Proto(), withCaller)
 	}
-	return all
+	return append(all, &pb.ValidateRequest{Body: []byte(`{"id":7,"params":"`), BodyCut: true})
 }
 
 func FuzzValidateWire(f *testing.F) {

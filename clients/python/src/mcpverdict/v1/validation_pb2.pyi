@@ -102,20 +102,22 @@ class Mismatch(_message.Message):
     def __init__(self, finding: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., reply: _Optional[_Union[HttpReply, _Mapping]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ["claims", "exchange", "headers", "relay", "settle", "status"]
+    __slots__ = ["answers_probes", "claims", "exchange", "headers", "relay", "settle", "status"]
+    ANSWERS_PROBES_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
     HEADERS_FIELD_NUMBER: _ClassVar[int]
     RELAY_FIELD_NUMBER: _ClassVar[int]
     SETTLE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
+    answers_probes: bool
     claims: _struct_pb2.Struct
     exchange: Exchange
     headers: _containers.RepeatedCompositeFieldContainer[Header]
     relay: bool
     settle: _duration_pb2.Duration
     status: int
-    def __init__(self, exchange: _Optional[_Union[Exchange, _Mapping]] = ..., status: _Optional[int] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., settle: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., relay: bool = ..., claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    def __init__(self, exchange: _Optional[_Union[Exchange, _Mapping]] = ..., status: _Optional[int] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., settle: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., relay: bool = ..., claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., answers_probes: bool = ...) -> None: ...
 
 class PendingRequest(_message.Message):
     __slots__ = ["id", "method"]
@@ -124,6 +126,10 @@ class PendingRequest(_message.Message):
     id: str
     method: str
     def __init__(self, id: _Optional[str] = ..., method: _Optional[str] = ...) -> None: ...
+
+class Probe(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
 
 class Summary(_message.Message):
     __slots__ = ["delivered", "edited", "failed", "valid"]
@@ -138,7 +144,8 @@ class Summary(_message.Message):
     def __init__(self, valid: bool = ..., delivered: _Optional[int] = ..., failed: _Optional[int] = ..., edited: _Optional[int] = ...) -> None: ...
 
 class ValidateRequest(_message.Message):
-    __slots__ = ["body", "claims", "headers", "http_method", "path", "profile"]
+    __slots__ = ["body", "body_cut", "claims", "headers", "http_method", "path", "profile"]
+    BODY_CUT_FIELD_NUMBER: _ClassVar[int]
     BODY_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     HEADERS_FIELD_NUMBER: _ClassVar[int]
@@ -146,12 +153,13 @@ class ValidateRequest(_message.Message):
     PATH_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     body: bytes
+    body_cut: bool
     claims: _struct_pb2.Struct
     headers: _containers.RepeatedCompositeFieldContainer[Header]
     http_method: str
     path: str
     profile: str
-    def __init__(self, profile: _Optional[str] = ..., http_method: _Optional[str] = ..., path: _Optional[str] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., body: _Optional[bytes] = ..., claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    def __init__(self, profile: _Optional[str] = ..., http_method: _Optional[str] = ..., path: _Optional[str] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., body: _Optional[bytes] = ..., claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., body_cut: bool = ...) -> None: ...
 
 class ValidateResponse(_message.Message):
     __slots__ = ["mismatch", "notes", "verdict"]
@@ -164,23 +172,26 @@ class ValidateResponse(_message.Message):
     def __init__(self, verdict: _Optional[_Union[Verdict, _Mapping]] = ..., mismatch: _Optional[_Union[Mismatch, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[_finding_pb2.Finding, _Mapping]]] = ...) -> None: ...
 
 class ValidateStreamRequest(_message.Message):
-    __slots__ = ["chunk", "client_chunk", "client_end", "open"]
+    __slots__ = ["caught_up", "chunk", "client_chunk", "client_end", "open"]
+    CAUGHT_UP_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     CLIENT_CHUNK_FIELD_NUMBER: _ClassVar[int]
     CLIENT_END_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
+    caught_up: Probe
     chunk: bytes
     client_chunk: bytes
     client_end: ClientEnd
     open: Open
-    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., chunk: _Optional[bytes] = ..., client_chunk: _Optional[bytes] = ..., client_end: _Optional[_Union[ClientEnd, _Mapping]] = ...) -> None: ...
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., chunk: _Optional[bytes] = ..., client_chunk: _Optional[bytes] = ..., client_end: _Optional[_Union[ClientEnd, _Mapping]] = ..., caught_up: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
 
 class ValidateStreamResponse(_message.Message):
-    __slots__ = ["forward", "forward_end", "head", "note", "refusal", "release", "summary", "violation"]
+    __slots__ = ["forward", "forward_end", "head", "note", "probe", "refusal", "release", "summary", "violation"]
     FORWARD_END_FIELD_NUMBER: _ClassVar[int]
     FORWARD_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    PROBE_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_FIELD_NUMBER: _ClassVar[int]
     RELEASE_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
@@ -189,11 +200,12 @@ class ValidateStreamResponse(_message.Message):
     forward_end: ClientEnd
     head: Head
     note: _finding_pb2.Finding
+    probe: Probe
     refusal: _finding_pb2.Finding
     release: bytes
     summary: Summary
     violation: _finding_pb2.Finding
-    def __init__(self, head: _Optional[_Union[Head, _Mapping]] = ..., release: _Optional[bytes] = ..., violation: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., note: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., forward: _Optional[bytes] = ..., refusal: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., forward_end: _Optional[_Union[ClientEnd, _Mapping]] = ...) -> None: ...
+    def __init__(self, head: _Optional[_Union[Head, _Mapping]] = ..., release: _Optional[bytes] = ..., violation: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., note: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., forward: _Optional[bytes] = ..., refusal: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., forward_end: _Optional[_Union[ClientEnd, _Mapping]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
 
 class Verdict(_message.Message):
     __slots__ = ["edits", "exchange", "messages", "protocol_version", "shadowed"]

@@ -173,7 +173,14 @@ export interface ValidateRequest {
    * Facts about the caller that the gateway has verified, such as JWT claims.
    * The profile's rules see them as `claims`.
    */
-  claims: { [key: string]: any } | undefined;
+  claims:
+    | { [key: string]: any }
+    | undefined;
+  /**
+   * The gateway stopped reading at a limit of its own, and body is only the
+   * start. The request is refused, with its id if that start shows one.
+   */
+  bodyCut: boolean;
 }
 
 /** The judgement on one request. */
@@ -316,7 +323,21 @@ export interface ValidateStreamRequest {
     | Buffer
     | undefined;
   /** With open.relay: the client's input has ended. The server's chunks may go on. */
-  clientEnd?: ClientEnd | undefined;
+  clientEnd?:
+    | ClientEnd
+    | undefined;
+  /**
+   * The answer to a probe: every byte that the server had written when the
+   * probe came has been sent as a chunk.
+   */
+  caughtUp?: Probe | undefined;
+}
+
+/**
+ * The question whether a gateway has sent all that the server has written, and
+ * its answer.
+ */
+export interface Probe {
 }
 
 /** The end of what a stdio client sends. */
@@ -351,7 +372,14 @@ export interface Open {
    * With relay: what the gateway has verified about the client. The profile's
    * rules see it as `claims`.
    */
-  claims: { [key: string]: any } | undefined;
+  claims:
+    | { [key: string]: any }
+    | undefined;
+  /**
+   * The gateway answers each probe with caught_up. A settle window then ends
+   * only with that answer, so the gateway's own delays cannot use it up.
+   */
+  answersProbes: boolean;
 }
 
 /** Head comes first and summary last. */
@@ -394,7 +422,14 @@ export interface ValidateStreamResponse {
    * With open.relay: client_end has been dealt with, and no forward follows.
    * Close the server's input.
    */
-  forwardEnd?: ClientEnd | undefined;
+  forwardEnd?:
+    | ClientEnd
+    | undefined;
+  /**
+   * With open.answers_probes: a settle window is due to end. Send what the
+   * server has written so far, then caught_up, unless the sending side is closed.
+   */
+  probe?: Probe | undefined;
 }
 
 /** How to begin the response to the client. */
@@ -475,7 +510,15 @@ export const Header: MessageFns<Header> = {
 };
 
 function createBaseValidateRequest(): ValidateRequest {
-  return { profile: "", httpMethod: "", path: "", headers: [], body: Buffer.alloc(0), claims: undefined };
+  return {
+    profile: "",
+    httpMethod: "",
+    path: "",
+    headers: [],
+    body: Buffer.alloc(0),
+    claims: undefined,
+    bodyCut: false,
+  };
 }
 
 export const ValidateRequest: MessageFns<ValidateRequest> = {
@@ -497,6 +540,9 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
     }
     if (message.claims !== undefined) {
       Struct.encode(Struct.wrap(message.claims), writer.uint32(50).fork()).join();
+    }
+    if (message.bodyCut !== false) {
+      writer.uint32(56).bool(message.bodyCut);
     }
     return writer;
   },
@@ -560,6 +606,14 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
             }
 
             message.claims = Struct.unwrap(Struct.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.bodyCut = reader.bool();
             continue;
           }
         }
@@ -1213,7 +1267,7 @@ export const PendingRequest: MessageFns<PendingRequest> = {
 };
 
 function createBaseValidateStreamRequest(): ValidateStreamRequest {
-  return { open: undefined, chunk: undefined, clientChunk: undefined, clientEnd: undefined };
+  return { open: undefined, chunk: undefined, clientChunk: undefined, clientEnd: undefined, caughtUp: undefined };
 }
 
 export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
@@ -1229,6 +1283,9 @@ export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
     }
     if (message.clientEnd !== undefined) {
       ClientEnd.encode(message.clientEnd, writer.uint32(34).fork()).join();
+    }
+    if (message.caughtUp !== undefined) {
+      Probe.encode(message.caughtUp, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -1278,6 +1335,49 @@ export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
             message.clientEnd = ClientEnd.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.caughtUp = Probe.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseProbe(): Probe {
+  return {};
+}
+
+export const Probe: MessageFns<Probe> = {
+  encode(_: Probe, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Probe {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseProbe();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1327,7 +1427,15 @@ export const ClientEnd: MessageFns<ClientEnd> = {
 };
 
 function createBaseOpen(): Open {
-  return { exchange: undefined, status: 0, headers: [], settle: undefined, relay: false, claims: undefined };
+  return {
+    exchange: undefined,
+    status: 0,
+    headers: [],
+    settle: undefined,
+    relay: false,
+    claims: undefined,
+    answersProbes: false,
+  };
 }
 
 export const Open: MessageFns<Open> = {
@@ -1349,6 +1457,9 @@ export const Open: MessageFns<Open> = {
     }
     if (message.claims !== undefined) {
       Struct.encode(Struct.wrap(message.claims), writer.uint32(50).fork()).join();
+    }
+    if (message.answersProbes !== false) {
+      writer.uint32(56).bool(message.answersProbes);
     }
     return writer;
   },
@@ -1414,6 +1525,14 @@ export const Open: MessageFns<Open> = {
             message.claims = Struct.unwrap(Struct.decode(reader, reader.uint32()));
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.answersProbes = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1437,6 +1556,7 @@ function createBaseValidateStreamResponse(): ValidateStreamResponse {
     forward: undefined,
     refusal: undefined,
     forwardEnd: undefined,
+    probe: undefined,
   };
 }
 
@@ -1465,6 +1585,9 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
     }
     if (message.forwardEnd !== undefined) {
       ClientEnd.encode(message.forwardEnd, writer.uint32(66).fork()).join();
+    }
+    if (message.probe !== undefined) {
+      Probe.encode(message.probe, writer.uint32(74).fork()).join();
     }
     return writer;
   },
@@ -1544,6 +1667,14 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
             }
 
             message.forwardEnd = ClientEnd.decode(reader, reader.uint32());
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.probe = Probe.decode(reader, reader.uint32());
             continue;
           }
         }
