@@ -72,6 +72,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 
 	if shadow {
 		d.changeNothing()
+		d.Edits = request.RestoreEventID(req.Headers, x.Limits())
 	}
 	x.passed = d.Mismatch == nil
 	x.refused = !x.passed

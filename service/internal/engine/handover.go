@@ -25,6 +25,7 @@ const (
 	contextName   = ":name"
 	contextID     = ":id"
 	contextHost   = ":host"
+	contextResume = ":resume"
 	// These two have no value, and are there only if true.
 	contextSession   = ":session"
 	contextDiscovery = ":discovery"
@@ -47,6 +48,9 @@ func (d *Decision) AppendContext(context []byte) []byte {
 	}
 	context = appendEntry(context, contextPath, d.request.Path)
 	context = appendEntry(context, contextHost, d.Expectation.Host)
+	if d.Expectation.ResumedFrom != "" {
+		context = appendEntry(context, contextResume, d.Expectation.ResumedFrom)
+	}
 	if d.Expectation.HasSession {
 		context = appendEntry(context, contextSession, "")
 	}
@@ -105,6 +109,8 @@ func (h Handover) read() (facts requestFacts, err error) {
 		case contextHost:
 			// A context from an older replica lacks this entry, and says nothing of the session.
 			facts.expectation.Host, facts.expectation.FromVerdict = entry.Value, true
+		case contextResume:
+			facts.expectation.ResumedFrom = entry.Value
 		case contextSession:
 			facts.expectation.HasSession = true
 		case contextDiscovery:

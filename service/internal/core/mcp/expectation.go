@@ -55,12 +55,16 @@ type Expectation struct {
 	HasSession bool
 	// Discovery means that the request is a GET of OAuth metadata. Its Kind is Listen.
 	Discovery bool
+	// ResumedFrom is the server's event id from a tagged Last-Event-ID. Pending is then all that
+	// the stream may answer, and its methods are the client's word.
+	ResumedFrom string
 }
 
 // Clone returns a copy that does not point into the request.
 func (e Expectation) Clone() Expectation {
 	clone := e
 	clone.Version, clone.Path, clone.Host = strings.Clone(e.Version), strings.Clone(e.Path), strings.Clone(e.Host)
+	clone.ResumedFrom = strings.Clone(e.ResumedFrom)
 	clone.Pending = make([]Pending, len(e.Pending))
 	for i, request := range e.Pending {
 		clone.Pending[i] = Pending{ID: strings.Clone(request.ID), Method: strings.Clone(request.Method)}

@@ -41,6 +41,7 @@ func (j *Judge) writeEdits() {
 		edits.Remove = append(edits.Remove, header.SessionID, header.LastEventID)
 		edits.Remove = append(edits.Remove, j.headers.disguisedSession...)
 	}
+	j.restoreEventID()
 	j.writeBatchMark()
 	j.writeConnectionEdits()
 }
@@ -72,6 +73,7 @@ func (j *Judge) writeExpectation() {
 			next.Pending = append(next.Pending, mcp.Pending{ID: routing.ID, Method: routing.Method})
 		}
 	}
+	j.expectFromTag()
 }
 
 func (j *Judge) exchangeKind() mcp.StreamKind {

@@ -54,6 +54,12 @@ func (e *eventFramer) End() {
 		e.unterminated = unterminated
 		return
 	}
+	if g.tagsIDs() && g.toldID && g.resumable() && last.HasID && isBlank(last.Data) {
+		// With this id, the client would resume after an event whose data it never had.
+		g.note("The last event breaks off before its data, and is dropped.")
+		e.Raw = e.Raw[:0]
+		return
+	}
 	g.note("The last event has no blank line after it.")
 	if !e.Terminate() {
 		g.drop(&frame{raw: &e.Raw, data: last.Data, event: last.Fields}, framing.OutOfMemory())

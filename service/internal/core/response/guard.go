@@ -26,6 +26,7 @@ type Guard struct {
 	ledger  ledger
 	queue   queue
 	window  window
+	tags    tagging
 
 	scanner   jsonrpc.Scanner
 	envelopes []jsonrpc.Envelope
@@ -63,6 +64,7 @@ type framer interface {
 func New(settings *Settings, start Start, deps Deps) *Guard {
 	g := &Guard{deps: deps, limits: settings.Limits, plan: makePlan(settings, start)}
 	g.memory = framing.Memory{Budget: deps.Budget, MaxDoubling: max(g.limits.ResponseFrame, maxRun)}
+	g.beginTagging(start.Expectation)
 	g.ledger.begin(g, start.Expectation)
 	switch g.format {
 	case unread:
@@ -202,7 +204,7 @@ func (g *Guard) finish() {
 	}
 	g.releaseAll()
 	for _, failure := range g.failUnanswered() {
-		g.release(g.framer.Wrap([]byte(failure), nil))
+		g.deliver(g.framer.Wrap([]byte(failure), nil), true)
 	}
 }
 

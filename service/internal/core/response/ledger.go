@@ -40,7 +40,7 @@ type ledger struct {
 
 type entry struct {
 	id, key string
-	// method is kept only for an inspector. It is empty when unknown.
+	// method is kept only for an inspector or a tag. It is empty when unknown.
 	method string
 	order  int
 	// reserved is what it takes from the budget: nothing if it came with the exchange.
@@ -66,7 +66,13 @@ const (
 )
 
 func (l *ledger) begin(g *Guard, start mcp.Expectation) {
-	l.guard, l.open = g, g.kind == mcp.Resume
+	l.guard, l.open = g, g.kind == mcp.Resume && start.ResumedFrom == ""
+	// An answer in a JSON body would leave the client with a tag that still owes it.
+	if g.kind == mcp.Resume && !l.open && g.format == asEvents {
+		for _, request := range start.Pending {
+			l.add(request, isOwed(request))
+		}
+	}
 	if g.format != unread && (g.kind == mcp.Post || g.kind == mcp.Stdio) {
 		for _, request := range start.Pending {
 			l.add(request, g.owed && (isOwed(request) || g.headerFault != nil))
@@ -141,7 +147,7 @@ func (l *ledger) add(request mcp.Pending, owed bool) *entry {
 }
 
 func (l *ledger) keptMethod(request mcp.Pending) string {
-	if l.guard.deps.Inspector == nil {
+	if l.guard.deps.Inspector == nil && !l.guard.tagsIDs() {
 		return ""
 	}
 	return request.Method

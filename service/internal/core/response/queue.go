@@ -75,7 +75,7 @@ func (g *Guard) pass(f *frame) {
 	g.noteKept(f)
 	switch {
 	case q.length() == 0 && g.format != asBody:
-		g.release(*f.raw)
+		g.deliver(*f.raw, false)
 	case q.hasRoom(len(*f.raw)) && g.memory.Extend(&q.items[q.length()-1].raw, *f.raw):
 		q.size += len(*f.raw)
 		g.boundBacklog()
@@ -114,7 +114,7 @@ func (g *Guard) sendOwn(message []byte) {
 		return
 	}
 	g.releaseAll()
-	g.release(wrapped)
+	g.deliver(wrapped, true)
 }
 
 func (g *Guard) releaseAll() {
@@ -132,7 +132,9 @@ func (g *Guard) noteKept(f *frame) {
 }
 
 // resumable reports whether the client may come back for its answers.
-func (g *Guard) resumable() bool { return g.legacy && (g.toldID || g.toldRetry) && g.broken == nil }
+func (g *Guard) resumable() bool {
+	return g.legacy && (g.toldID || g.toldRetry && !g.tags.removed) && g.broken == nil
+}
 
 func (g *Guard) enqueue(it item) {
 	q := &g.queue
@@ -162,9 +164,9 @@ func (g *Guard) releaseFirst() {
 	}
 	messages, intact := g.resolve(&it)
 	if intact {
-		g.release(it.raw)
+		g.deliver(it.raw, it.waits)
 	} else if len(messages) > 0 {
-		g.release(g.framer.Wrap(framing.Join(messages, it.editedBatch), it.event))
+		g.deliver(g.framer.Wrap(framing.Join(messages, it.editedBatch), it.event), it.waits)
 	}
 	g.freeItem(&it)
 }

@@ -4,7 +4,8 @@
 // The framing package undoes the content coding and cuts the bytes into frames. body.go,
 // event.go or stdio.go hands each frame to frame.go, which judges it against the ledger of
 // ids. inspect.go shows each first answer to the inspector, and queue.go holds it while a
-// second one may come. On stdio, client.go and relay.go read the other direction.
+// second one may come. tags.go writes what is still owed into each event id.
+// On stdio, client.go and relay.go read the other direction.
 package response
 
 import (

@@ -61,7 +61,7 @@ func ParseEvent(raw []byte) (e Event) {
 			// With no room to spare, a second line is joined in a copy and not in raw.
 			e.Data, e.HasData = value[:len(value):len(value)], true
 		case !e.read(name, value):
-			letters := bytes.TrimFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
+			letters := bytes.TrimFunc(name, isNotVisibleASCII)
 			e.Disguised = e.Disguised || bytes.EqualFold(letters, []byte("data")) || bytes.EqualFold(letters, []byte("event"))
 			continue
 		}
