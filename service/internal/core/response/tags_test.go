@@ -188,6 +188,7 @@ func TestNoSecondAnswerAcrossResumptions(t *testing.T) {
 	for _, id := range batchIDs {
 		contents = append(contents, event(workload.Result(id, "x")))
 	}
+	seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		ids := batchIDs[:rapid.IntRange(1, len(batchIDs)).Draw(t, "requests")]
 		client := converse(t, ids, func(string) (stream string) {
@@ -205,6 +206,7 @@ func TestNoSecondAnswerAcrossResumptions(t *testing.T) {
 }
 
 func TestAnHonestAnswerSurvivesResumptions(t *testing.T) {
+	seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		ids := batchIDs[:rapid.IntRange(1, len(batchIDs)).Draw(t, "requests")]
 		contents := []string{progress, progress, "data:\n\n"}
