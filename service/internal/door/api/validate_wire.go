@@ -70,6 +70,8 @@ func (in *validateReading) read(message []byte) {
 				}
 				return claims, nil
 			}
+		case 7:
+			in.Cut = top.Int() != 0
 		default:
 			top.Decline()
 		}
