@@ -7,16 +7,13 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"slices"
-
-	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
 
 const defaultMaxBody = 16 << 20
 
 // MiddlewareOptions configures [Client.Middleware]. The zero value checks everything.
 type MiddlewareOptions struct {
-	// Exempt picks the paths that are not MCP, such as OAuth's. See [Paths]. It
+	// Exempt picks the paths that are not MCP, such as /token. See [Paths]. It
 	// never sees a query, and a path with an escape or a dot segment is never exempt.
 	Exempt func(path string) bool
 	// MaxBody is the most bytes of a request that are read. Zero means 16 MiB.
@@ -78,11 +75,6 @@ func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (m *middleware) judge(w http.ResponseWriter, r *http.Request) ([]byte, *Verdict, *Refusal) {
-	// Java's HTTP client offers h2c on ordinary requests, and an offer may be ignored.
-	if r.Method == http.MethodConnect || slices.ContainsFunc(r.Header.Values("Upgrade"), func(offer string) bool { return offer != "h2c" }) {
-		return nil, nil, refuse(http.StatusBadRequest, codeInvalidRequest, pb.Reason_REASON_INVALID_MESSAGE,
-			"A protocol upgrade or tunnel cannot be checked.", errorData{})
-	}
 	body, refusal := readBody(w, r, m.MaxBody)
 	if refusal != nil {
 		return nil, nil, refusal
@@ -92,20 +84,35 @@ func (m *middleware) judge(w http.ResponseWriter, r *http.Request) ([]byte, *Ver
 		Path:   r.URL.RequestURI(),
 		// net/http moves Host out of the headers.
 		Headers: append([]*Header{{Name: "Host", Value: []byte(r.Host)}}, Lines(r.Header)...),
-		Body:    body,
+		Body:    body.data,
+	}
+	if body.size > m.MaxBody {
+		return nil, nil, tooLarge(body.size, m.MaxBody, m.idAtStart(r.Context(), request))
 	}
 	if m.Claims != nil {
 		request.Claims = m.Claims(r)
 	}
 	verdict, refusal := m.client.Validate(r.Context(), request)
-	return body, verdict, refusal
+	return body.data, verdict, refusal
+}
+
+// idAtStart has the service find the id in the start of a body. It returns "" if that fails.
+func (m *middleware) idAtStart(ctx context.Context, request Request) string {
+	request.BodyCut = true
+	// net/http cancels the context when a read of the body times out.
+	verdict, refusal := m.client.Validate(context.WithoutCancel(ctx), request)
+	if refusal != nil {
+		return refusal.Finding.GetId()
+	}
+	return verdict.GetShadowed().GetId()
 }
 
 // judged returns a copy of r that holds only what the service has passed.
 func judged(ctx context.Context, r *http.Request, verdict *Verdict, body []byte) *http.Request {
 	r = r.Clone(ctx)
 	Apply(verdict.GetEdits(), r.Header)
-	// A proxy deletes the headers that Connection names, which would undo the edits.
+	// These concern only the client's own connection. In shadow mode the service leaves them,
+	// and the handler's writer cannot switch protocols.
 	for _, name := range []string{"Connection", "Upgrade", "HTTP2-Settings"} {
 		r.Header.Del(name)
 	}

@@ -1,6 +1,7 @@
 package mcpverdict
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -45,23 +46,29 @@ type errorData struct {
 }
 
 // refuse makes a refusal in the service's form, for what never reaches the service.
-func refuse(status uint32, code int, reason pb.Reason, message string, data errorData) *Refusal {
+// The id is JSON text, or empty if there is none.
+func refuse(status uint32, code int, reason pb.Reason, message string, data errorData, id string) *Refusal {
 	data.Reason = strings.TrimPrefix(reason.String(), "REASON_")
 	// Strings and integers always encode.
 	failure, _ := json.Marshal(map[string]any{"code": code, "message": message, "data": data})
 	return &Refusal{
-		Finding: &pb.Finding{Reason: reason, Message: message},
+		Finding: &pb.Finding{Reason: reason, Message: message, Id: id},
 		Reply: &pb.HttpReply{
 			Status:  status,
 			Headers: []*Header{{Name: "content-type", Value: []byte("application/json")}},
-			Body:    fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":%s}`, failure),
+			Body:    fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":%s}`, cmp.Or(id, "null"), failure),
 		},
 	}
 }
 
+func tooLarge(size, limit int64, id string) *Refusal {
+	return refuse(http.StatusRequestEntityTooLarge, codeInvalidRequest, pb.Reason_REASON_LIMIT_EXCEEDED,
+		fmt.Sprintf("The body has at least %d bytes, and the limit is %d.", size, limit), errorData{Value: size, Limit: limit}, id)
+}
+
 func unavailable(cause error) *Refusal {
 	refusal := refuse(http.StatusServiceUnavailable, codeInternalError, pb.Reason_REASON_UNAVAILABLE,
-		"The gateway cannot check MCP traffic now.", errorData{})
+		"The gateway cannot check MCP traffic now.", errorData{}, "")
 	refusal.Cause = cause
 	return refusal
 }

@@ -16,12 +16,15 @@ import (
 type Request struct {
 	// Method is the HTTP method. Empty means POST.
 	Method string
-	// Path is for policy rules and logs: every path is judged as MCP.
+	// Path is as it was on the wire, with its query.
 	Path string
 	// Headers holds every field line. See [Lines].
 	Headers []*Header
 	// Body is the whole body, unchanged.
 	Body []byte
+	// BodyCut says that Body is only the start of one that is too large. The
+	// refusal has the id that it shows.
+	BodyCut bool
 	// Claims is what has been verified about the caller, for policy rules. The
 	// values are anything that encoding/json can write.
 	Claims map[string]any
@@ -51,6 +54,7 @@ func (c *Client) Validate(ctx context.Context, request Request) (*Verdict, *Refu
 		Path:    strings.ToValidUTF8(request.Path, "\uFFFD"),
 		Headers: request.Headers,
 		Body:    request.Body,
+		BodyCut: request.BodyCut,
 		Claims:  claims,
 	})
 	switch mismatch := answer.GetMismatch(); {

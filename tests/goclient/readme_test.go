@@ -25,7 +25,7 @@ func readmeGateway(address string, upstream *url.URL, listener net.Listener) err
 	defer client.Close()
 	proxy := httputil.NewSingleHostReverseProxy(upstream)
 	return http.Serve(listener, client.Middleware(proxy, mcpverdict.MiddlewareOptions{
-		Exempt: mcpverdict.Paths("/.well-known/oauth-protected-resource"),
+		Exempt: mcpverdict.Paths("/token"),
 	}))
 }
 

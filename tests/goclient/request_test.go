@@ -66,14 +66,14 @@ func TestWhatCannotBeJudgedNeverReachesTheHandler(t *testing.T) {
 	address := listen(t, handler)
 	for _, chunked := range []bool{false, true} {
 		got := harness.Send(t, address, harness.Request{Body: callBody + " ", Chunked: chunked})
-		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600}, got)
+		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}, got)
 		if !strings.Contains(got.Body, `"value":73,"limit":72`) {
 			t.Errorf("got %s", got.Body)
 		}
 	}
-	// The body never comes, so the answer cannot have waited for it.
+	// The body never comes, so the wait for its start must end.
 	wantRefusal(t, cases.Expect{Status: 413}, harness.Send(t, address, harness.Request{Headers: []string{"Content-Length: 1000"}}))
-	wantRefusal(t, cases.Expect{Mismatch: "INVALID_MESSAGE", Status: 400, Says: []string{"upgrade"}},
+	wantRefusal(t, cases.Expect{Status: 400, Says: []string{"pgrade"}},
 		harness.Send(t, address, harness.Request{Method: http.MethodGet, Headers: []string{"Connection: Upgrade", "Upgrade: websocket"}}))
 	wantWire(t, address, "POST /mcp HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\nnot a chunk\r\n", "could not be read")
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 from conftest import ROOT, start
 from drive import agree, answers, guard, reasons, traffic, validate
+from test_middleware import through
 
 FOLDER = ROOT / "tests/cases/exchanges"
 FILES = {path.stem: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}
@@ -87,3 +88,43 @@ async def test_exchange(service, blocking, title):
         response, output = await guard(blocking, service.address, result.exchange, [body], **options)
         assert response.cause is None
         check_delivered(case["delivered"], body, response, output)
+
+
+def check_headers(want, lines):
+    headers = {name.decode().lower(): value.decode() for name, value in lines}
+    assert want.get("set", {}).items() <= headers.items()
+    assert headers.keys().isdisjoint(want.get("remove", []))
+
+
+def asgi_traffic(content):
+    headers, body = traffic(content)
+    return [(name.lower().encode(), value) for name, value in headers], body
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("title", CASES)
+async def test_exchange_through_the_middleware(service, title):
+    case, forwarded = CASES[title], []
+    response = case.get("response", {"status": 202})
+
+    async def app(scope, receive, send):
+        forwarded.append(scope["headers"])
+        headers, body = asgi_traffic(response)
+        await send({"type": "http.response.start", "status": response["status"], "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    headers, body = asgi_traffic(case["request"])
+    path, _, query = case["request"]["path"].partition("?")
+    scope = {"method": case["request"]["method"], "path": path, "query_string": query.encode(), "headers": headers}
+    head, output = await through(service, app, scope, body, PROFILE_NAMES[title], claims=lambda _: case.get("claims"))
+    assert ("pass" if forwarded else "refuse") == case["expect"]["outcome"]
+    if not forwarded:
+        agree(case["expect"], status=head["status"])
+        return
+    check_headers(case["expect"], forwarded[0])
+    want = case.get("delivered", {})
+    agree(want, status=head["status"])
+    assert head["status"] != want.get("not_status")
+    check_headers(want, head["headers"])
+    assert all(text.encode() in output for text in want.get("has", []))
+    assert not any(text.encode() in output for text in want.get("lacks", []))

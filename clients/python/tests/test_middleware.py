@@ -99,7 +99,7 @@ def test_killed_service(stack, own):
     assert post(port).status == 503
 
 
-async def through(service, app, scope, body=b"", **options):
+async def through(service, app, scope, body=b"", profile="", **options):
     """Calls the middleware as a server would, and returns what it sent. No body means one already consumed."""
     incoming, sent = asyncio.Queue(), []
     if body is not None:
@@ -115,7 +115,7 @@ async def through(service, app, scope, body=b"", **options):
         "headers": [(b"content-type", b"application/json")],
         **scope,
     }
-    async with AsyncClient(service.address) as client:
+    async with AsyncClient(service.address, profile=profile) as client:
         await Middleware(app, client, **options)(scope, incoming.get, send)
     return sent[0], b"".join(event.get("body", b"") for event in sent)
 
@@ -151,9 +151,17 @@ async def test_consumed_body(service, length, left):
 
 
 @pytest.mark.anyio
-async def test_undeclared_body_over_the_limit(service):
-    head, body = await through(service, None, {}, CALL, max_body=9)
-    assert head["status"] == 413 and b'"value":46,"limit":9' in body
+@pytest.mark.parametrize("headers", [[], [(b"content-length", b"46")]])
+@pytest.mark.parametrize(("sent", "request_id"), [(CALL, b"7"), (b" " * 46, b"null")])
+async def test_body_over_the_limit(service, headers, sent, request_id):
+    head, body = await through(service, None, {"headers": headers}, sent, max_body=9)
+    assert head["status"] == 413 and b'"value":46,"limit":9' in body and b'"id":%s,' % request_id in body
+
+
+@pytest.mark.anyio
+async def test_declared_body_that_never_comes(service):
+    head, _ = await through(service, None, {"headers": [(b"content-length", b"46")]}, None, max_body=9)
+    assert head["status"] == 413
 
 
 @pytest.mark.anyio

@@ -7,11 +7,11 @@ import { type ExemptPaths, exemptTest } from "./exempt.js";
 import type { Finding } from "./generated/mcpverdict/v1/finding.js";
 import { applyEdits, headerPairs, linesOf } from "./headers.js";
 import { Outlet } from "./outlet.js";
-import { handlerFailed, type Refusal, unavailable, upgradeRefused } from "./refusal.js";
-import { asksForUpgrade, editRequest, peekBody } from "./request.js";
+import { handlerFailed, type Refusal, tooLarge, unavailable, upgradeRefused } from "./refusal.js";
+import { editRequest, peekBody } from "./request.js";
 
 export interface MiddlewareOptions<Request extends IncomingMessage = IncomingMessage> {
-  /** Paths that are not MCP, such as OAuth's. All others are checked. */
+  /** Paths that are not MCP, such as /token. All others are checked. */
   exempt?: ExemptPaths;
   /** The most bytes of a request body that are read. The default is 16 MiB. */
   maxBody?: number;
@@ -39,11 +39,14 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
   const isExempt = exemptTest(exempt);
 
   async function judge(request: Request): Promise<Verdict | Refusal | undefined> {
-    if (asksForUpgrade(request)) return upgradeRefused();
     const body = await peekBody(request, maxBody);
-    if (!Buffer.isBuffer(body)) return body;
-    const headers = headerPairs(request.rawHeaders);
-    return client.validate({ headers, body, method: request.method, path: targetOf(request), claims: await claims?.(request) });
+    if (!body || "ok" in body) return body;
+    const head = { headers: headerPairs(request.rawHeaders), method: request.method, path: targetOf(request) };
+    if (Buffer.isBuffer(body)) return client.validate({ ...head, body, claims: await claims?.(request) });
+    // The service finds the id in the start of the body. If it cannot, the refusal has none.
+    const result = await client.validate({ ...head, body: body.start, bodyCut: true });
+    const finding = result.ok ? result.shadowed : result.finding;
+    return tooLarge(body.size, maxBody, finding?.id ?? "");
   }
 
   return async (request, response, next) => {

@@ -21,15 +21,16 @@ export interface Refusal {
 const INVALID_REQUEST = -32600;
 const INTERNAL_ERROR = -32603;
 
-function refusal(status: number, code: number, reason: Reason, message: string, details: object = {}): Refusal {
+// The id is JSON text, or empty if there is none.
+function refusal(status: number, code: number, reason: Reason, message: string, details: object = {}, id = ""): Refusal {
   const error = { code, message, data: { reason: reason.replace("REASON_", ""), ...details } };
   return {
     ok: false,
-    finding: { reason, message, header: "", headerValues: [], pointer: "", id: "", rule: "" },
+    finding: { reason, message, header: "", headerValues: [], pointer: "", id, rule: "" },
     reply: {
       status,
       headers: [["content-type", "application/json"]],
-      body: Buffer.from(JSON.stringify({ jsonrpc: "2.0", id: null, error })),
+      body: Buffer.from(`{"jsonrpc":"2.0","id":${id || "null"},"error":${JSON.stringify(error)}}`),
     },
     notes: [],
   };
@@ -39,9 +40,9 @@ export function unavailable(cause: unknown): Refusal {
   return { ...refusal(503, INTERNAL_ERROR, Reason.UNAVAILABLE, "The gateway cannot check MCP traffic now."), cause };
 }
 
-export function tooLarge(value: number, limit: number): Refusal {
+export function tooLarge(value: number, limit: number, id: string): Refusal {
   const message = `The body has at least ${value} bytes, and the limit is ${limit}.`;
-  return refusal(413, INVALID_REQUEST, Reason.LIMIT_EXCEEDED, message, { value, limit });
+  return refusal(413, INVALID_REQUEST, Reason.LIMIT_EXCEEDED, message, { value, limit }, id);
 }
 
 export function bodyConsumed(): Refusal {

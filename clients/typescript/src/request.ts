@@ -1,6 +1,16 @@
 import type { IncomingMessage } from "node:http";
 import { applyEdits, type Edits, headerPairs } from "./headers.js";
-import { bodyConsumed, type Refusal, tooLarge } from "./refusal.js";
+import { bodyConsumed, type Refusal } from "./refusal.js";
+
+// The start of a body that is too large is read for its id, up to this size and for this long.
+const MAX_START_BYTES = 64 * 1024;
+const START_WAIT_MS = 1000;
+
+/** A body of at least `size` bytes, which is over the limit. */
+export interface Oversized {
+  start: Buffer;
+  size: number;
+}
 
 /**
  * Returns the whole body and leaves it in the request, unread. It resolves to
@@ -9,20 +19,22 @@ import { bodyConsumed, type Refusal, tooLarge } from "./refusal.js";
  * Reading to the end would emit "end", which cannot be taken back. So the chunks
  * are taken as the parser pushes them, and are put back in front of the end.
  */
-export async function peekBody(request: IncomingMessage, limit: number): Promise<Buffer | Refusal | undefined> {
+export async function peekBody(request: IncomingMessage, limit: number): Promise<Buffer | Oversized | Refusal | undefined> {
   if (request.readableDidRead || request.readableEncoding) return bodyConsumed();
   if (request.readableEnded) return Buffer.alloc(0);
   if (request.readableFlowing) return bodyConsumed();
   if (request.destroyed) return undefined;
-  const declared = Number(request.headers["content-length"]);
-  if (declared > limit) return tooLarge(declared, limit);
+  const declared = Number(request.headers["content-length"] ?? 0);
+  const mostToRead = declared > limit ? Math.min(declared - 1, MAX_START_BYTES) : limit;
 
   return new Promise((resolve) => {
     const { push } = request;
     const chunks: Buffer[] = [];
     let size = 0;
+    const timer = declared > limit ? setTimeout(giveUp, START_WAIT_MS) : undefined;
 
-    function settle(result?: Buffer | Refusal): void {
+    function settle(result?: Buffer | Oversized): void {
+      clearTimeout(timer);
       request.push = push;
       request.off("close", settle);
       resolve(result);
@@ -31,8 +43,11 @@ export async function peekBody(request: IncomingMessage, limit: number): Promise
     function take(chunk: Buffer): void {
       chunks.push(chunk);
       size += chunk.length;
-      if (size <= limit) return;
-      settle(tooLarge(size, limit));
+      if (size > mostToRead) giveUp();
+    }
+
+    function giveUp(): void {
+      settle({ start: Buffer.concat(chunks, Math.min(size, MAX_START_BYTES)), size: Math.max(size, declared) });
       // Closing on unread bytes would reset the connection, and lose the refusal.
       request.resume();
     }
@@ -56,13 +71,13 @@ export async function peekBody(request: IncomingMessage, limit: number): Promise
     };
     // Asking for the exact length does not end the stream.
     if (request.readableLength > 0) take(request.read(request.readableLength));
-    if (request.complete && size <= limit) putBack();
+    if (request.complete && size <= mostToRead) putBack();
   });
 }
 
 /** Makes the edits in `headers`, `headersDistinct` and `rawHeaders`. */
 export function editRequest(request: IncomingMessage, { set, remove }: Edits): void {
-  // A proxy deletes the headers that Connection names, which would undo the edits.
+  // These concern only the client's own connection. In shadow mode the service leaves them.
   const edits = { set, remove: [...remove, "connection", "upgrade", "http2-settings"] };
   // Node builds these two on first use from its own count of rawHeaders, so they go first.
   const { headers, headersDistinct } = request;
@@ -75,9 +90,4 @@ export function editRequest(request: IncomingMessage, { set, remove }: Edits): v
     headersDistinct[name] = [value];
   }
   request.rawHeaders = applyEdits(headerPairs(request.rawHeaders), edits).flat();
-}
-
-/** Java's HTTP client offers h2c on ordinary requests, and node:http answers them over HTTP/1.1. */
-export function asksForUpgrade({ headers: { upgrade } }: IncomingMessage): boolean {
-  return upgrade !== undefined && upgrade !== "h2c";
 }

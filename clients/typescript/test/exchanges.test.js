@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
-import { applyEdits } from "mcpverdict";
+import { applyEdits, protect } from "mcpverdict";
 import { bodyOf, framesOf, includesAll, includesNone, linesOf, reasons, stated } from "./cases.js";
-import { clientOf, root, scratch, serve } from "./harness.js";
+import { begin, clientOf, listen, root, scratch, serve } from "./harness.js";
 
 const FOLDER = `${root}/tests/cases/exchanges`;
 const EDITS = ["set", "not_set", "remove"];
@@ -56,6 +56,32 @@ async function checkResponse(client, exchange, response, want) {
   if (want.violations) assert.deepEqual(new Set(reasons(guarded.violations)), new Set(want.violations));
 }
 
+function checkHeaders(headers, want) {
+  for (const [name, value] of Object.entries(want.set ?? {})) assert.equal(headers[name], value);
+  includesNone(Object.keys(headers), want.remove);
+}
+
+// The middleware must apply each edit of the request, and the head of the response.
+async function checkMiddleware(t, client, { claims, request, expect: want, response, delivered }) {
+  const flat = (content) => linesOf(content).flatMap(([name, value]) => [name, value.toString("latin1")]);
+  let forwarded;
+  const { port } = await listen(t, protect(client, (incoming, outgoing) => {
+    forwarded = incoming.headers;
+    if (response) outgoing.writeHead(response.status, flat(response)).write(bodyOf(response));
+    outgoing.end();
+  }, { claims: () => claims }));
+  const host = linesOf(request).some(([name]) => /^host$/i.test(name)) ? [] : ["Host", "localhost"];
+  const got = await begin(port, { method: request.method, path: request.path, body: bodyOf(request), rawHeaders: [...host, ...flat(request)] });
+  const output = await buffer(got);
+  checkHeaders(forwarded, want);
+  if (!response) return;
+  stated(got.statusCode, delivered.status);
+  assert.notEqual(got.statusCode, delivered.not_status);
+  checkHeaders(got.headers, delivered);
+  includesAll(output, delivered.has);
+  includesNone(output, delivered.lacks);
+}
+
 test("exchange cases", async (t) => {
   const [cases, profiles, folder] = [loadCases(), load("profiles.json"), scratch(t)];
   assert.notEqual(cases.length, 0);
@@ -68,7 +94,8 @@ test("exchange cases", async (t) => {
   writeFileSync(`${folder}/config.json`, JSON.stringify({ profiles }));
   const { address } = await serve(t, "--config", `${folder}/config.json`);
 
-  for (const { name, profile, claims, request, expect: want, response, delivered } of cases) {
+  for (const entry of cases) {
+    const { name, profile, claims, request, expect: want, response, delivered } = entry;
     await t.test(name, async (subtest) => {
       includesAll([...EDITS, "outcome", "status", "reply_has"], Object.keys(want));
       const client = clientOf(subtest, address, { profile });
@@ -77,6 +104,7 @@ test("exchange cases", async (t) => {
       if (!result.ok) return checkRefusal(result, want);
       checkEdits(result.edits, want);
       if (response) await checkResponse(client, result.exchange, response, delivered);
+      await checkMiddleware(subtest, client, entry);
     });
   }
 });

@@ -64,9 +64,9 @@ export async function listen(t, listener) {
 }
 
 /** Resolves when the head has come. */
-export async function begin(port, { body = CALL, headers, ...options } = {}) {
+export async function begin(port, { body = CALL, headers, rawHeaders, ...options } = {}) {
   const target = { host: "127.0.0.1", port, method: "POST", path: "/mcp", agent: false };
-  const request = http.request({ ...target, headers: { ...JSON_TYPE, connection: "keep-alive", ...headers }, ...options });
+  const request = http.request({ ...target, headers: rawHeaders ?? { ...JSON_TYPE, connection: "keep-alive", ...headers }, ...options });
   const [response] = await once(request.end(body), "response");
   return response;
 }

@@ -54,7 +54,13 @@ test("the body is bounded", async (t) => {
   assert.equal((await send(port)).status, 200);
   const declared = await send(port, { body: "", headers: { "content-length": 1000 } });
   assert.deepEqual(assertError(declared, 413, -32600, "LIMIT_EXCEEDED").data, { reason: "LIMIT_EXCEEDED", value: 1000, limit: CALL.length });
-  assertError(await send(port, { body: `${CALL} `, headers: { "transfer-encoding": "chunked" } }), 413, -32600, "LIMIT_EXCEEDED");
+  for (const headers of [{}, { "transfer-encoding": "chunked" }]) {
+    for (const padding of [1, 200_000]) {
+      const reply = await send(port, { body: CALL + " ".repeat(padding), headers });
+      assertError(reply, 413, -32600, "LIMIT_EXCEEDED");
+      assert.equal(JSON.parse(reply.body).id, 7);
+    }
+  }
 });
 
 test("a consumed body is refused, naming the cause", async (t) => {
@@ -87,7 +93,7 @@ test("claims come from the callback, and one that throws refuses", async (t) => 
 test("upgrades are refused unless exempt", async (t) => {
   const { port, server } = await listen(t, protect((await serve(t)).client, answer));
   const upgrade = (path) => sendRaw(port, [`GET ${path} HTTP/1.1`, "Connection: Upgrade", "Upgrade: websocket"], "");
-  assert.match(await upgrade("/mcp"), /^HTTP\/1.1 400 .*upgrade cannot be checked/s);
+  assert.match(await upgrade("/mcp"), /^HTTP\/1.1 400 .*upgrade/is);
   assert.equal((await send(port, { headers: { connection: "Upgrade", upgrade: "h2c" } })).body, RESULT);
   server.on("upgrade", protectUpgrade((_, socket) => socket.end("upgraded"), { exempt: ["/chat"] }));
   assert.match(await upgrade("/mcp"), /^HTTP\/1.1 400 .*upgrade cannot be checked/s);

@@ -98,10 +98,20 @@ class Client:
         self._stub = ValidationServiceStub(self._channel)
 
     def validate(
-        self, headers: HeaderPairs, body: bytes, *, method: str = "POST", path: str = "", claims: Claims | None = None
+        self,
+        headers: HeaderPairs,
+        body: bytes,
+        *,
+        method: str = "POST",
+        path: str = "",
+        claims: Claims | None = None,
+        body_cut: bool = False,
     ) -> Verdict | Refusal:
-        """Judges one request. If the service cannot, the result is a refusal with 503."""
-        message = request(self._profile, headers, body, method, path, claims)
+        """Judges one request. If the service cannot, the result is a refusal with 503.
+
+        `body_cut` says that `body` is only the start of one that is too large. The refusal has the id that it shows.
+        """
+        message = request(self._profile, headers, body, method, path, claims, body_cut)
         try:
             return outcome(self._stub.Validate(message, timeout=self._timeout))
         except grpc.RpcError as error:

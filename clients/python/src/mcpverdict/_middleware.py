@@ -1,22 +1,21 @@
 """The request half of the ASGI middleware."""
 
-import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable, Collection
 
 from ._asgi import App, Receive, Scope, Send
 from ._async_client import AsyncClient
+from ._body import Oversized, read_body
 from ._delivery import Delivery
-from ._results import Claims, Refusal, Verdict, too_large, unavailable
+from ._results import Claims, Refusal, Verdict, too_large
 
 _log = logging.getLogger("mcpverdict")
 
 # Escapes, dot segments and the like, which a later hop could resolve to another path.
 _AMBIGUOUS_PATH = re.compile(r"[%\\?#;]|//|/\.\.?(?:/|$)")
-# A proxy behind the middleware would delete the checked headers that Connection names.
+# These concern only the client's own connection. In shadow mode the service leaves them.
 _HOP_BY_HOP = b"connection", b"upgrade", b"http2-settings"
-_BODY_MISSING = "The request's body did not arrive whole. A middleware before mcpverdict's may have consumed it."
 
 
 class Middleware:
@@ -44,6 +43,7 @@ class Middleware:
         elif scope["type"] == "http":
             await self._check(scope, receive, send)
         else:
+            # ASGI gives a WebSocket no HTTP response that could be guarded.
             # Closing before the handshake makes the server answer 403.
             await send({"type": "websocket.close", "code": 1008})
 
@@ -57,45 +57,39 @@ class Middleware:
     async def _check(self, scope: Scope, receive: Receive, send: Send) -> None:
         # ASGI promises only an iterable, and the lines are read more than once.
         scope = {**scope, "headers": list(scope["headers"])}
-        body = await self._read_body(scope, receive)
+        body = await read_body(scope, receive, self._max_body, self._read_timeout)
         if body is None:
             return
+        if isinstance(body, Oversized):
+            body = await self._too_large(scope, body)
         if isinstance(body, Refusal):
             await _refuse(body, send)
             return
         claims = self._claims(scope) if self._claims else None
         if isinstance(claims, Awaitable):
             claims = await claims
-        # As it was on the wire, which is what every other gateway sends.
-        path = (scope.get("raw_path") or b"").decode("latin-1") or scope["path"]
+        path = _target(scope)
         result = await self._client.validate(scope["headers"], body, method=scope["method"], path=path, claims=claims)
         if isinstance(result, Refusal):
             await _refuse(result, send)
         else:
             await Delivery(self._client, result, body, send).run(self._app, _inner_scope(scope, result), receive)
 
-    async def _read_body(self, scope: Scope, receive: Receive) -> bytes | Refusal | None:
-        """Returns None if the client has left."""
-        lengths = (value for name, value in scope["headers"] if name.lower() == b"content-length")
-        declared = max((int(value) for value in lengths if value.isdigit()), default=0)
-        if declared > self._max_body:
-            return too_large(declared, self._max_body)
-        body, more = bytearray(), True
-        while more:
-            try:
-                # Once a body has been consumed, receive just blocks, as it does for a stalled client.
-                event = await asyncio.wait_for(receive(), self._read_timeout)
-            except asyncio.TimeoutError:
-                return unavailable(TimeoutError(_BODY_MISSING), _BODY_MISSING)
-            if event["type"] == "http.disconnect":
-                return None
-            chunk, more = event.get("body", b""), event.get("more_body", False)
-            if len(body) + len(chunk) > self._max_body:
-                return too_large(len(body) + len(chunk), self._max_body)
-            body += chunk
-        if len(body) < declared:
-            return unavailable(EOFError(_BODY_MISSING), _BODY_MISSING)
-        return bytes(body)
+    async def _too_large(self, scope: Scope, body: Oversized) -> Refusal:
+        """The service finds the id in the start of the body. If it cannot, the refusal has none."""
+        result = await self._client.validate(
+            scope["headers"], body.start, method=scope["method"], path=_target(scope), body_cut=True
+        )
+        finding = result.finding if isinstance(result, Refusal) else result.shadowed
+        return too_large(body.size, self._max_body, finding.id if finding else "")
+
+
+def _target(scope: Scope) -> str:
+    """The path and query as they were on the wire, which is what every other gateway sends."""
+    path: str = (scope.get("raw_path") or b"").decode("latin-1") or scope["path"]
+    query = scope.get("query_string", b"").decode("latin-1")
+    # Some servers leave the query in raw_path.
+    return path.partition("?")[0] + "?" + query if query else path
 
 
 def _inner_scope(scope: Scope, verdict: Verdict) -> Scope:

@@ -49,9 +49,10 @@ class Refusal:
 
 
 def request(
-    profile: str, headers: HeaderPairs, body: bytes, method: str, path: str, claims: Claims | None
+    profile: str, headers: HeaderPairs, body: bytes, method: str, path: str, claims: Claims | None, body_cut: bool
 ) -> pb.ValidateRequest:
     message = pb.ValidateRequest(profile=profile, http_method=method, path=path, headers=to_proto(headers), body=body)
+    message.body_cut = body_cut
     if claims is not None:
         message.claims.update(claims)
     return message
@@ -75,12 +76,14 @@ def unavailable(cause: Exception, message: str = "The traffic could not be check
     return Refusal(Finding(reason=REASON_UNAVAILABLE, message=message), reply, cause=cause)
 
 
-def too_large(value: int, limit: int) -> Refusal:
+def too_large(value: int, limit: int, request_id: str) -> Refusal:
     message = f"The body's size in bytes is {value} or more, over the limit of {limit}."
-    reply = _reply(413, -32600, message, {"reason": "LIMIT_EXCEEDED", "value": value, "limit": limit})
-    return Refusal(Finding(reason=REASON_LIMIT_EXCEEDED, message=message), reply)
+    reply = _reply(413, -32600, message, {"reason": "LIMIT_EXCEEDED", "value": value, "limit": limit}, request_id)
+    return Refusal(Finding(reason=REASON_LIMIT_EXCEEDED, message=message, id=request_id), reply)
 
 
-def _reply(status: int, code: int, message: str, data: Mapping[str, object]) -> Reply:
-    body = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message, "data": data}}
-    return Reply(status, [(b"content-type", b"application/json")], json.dumps(body, separators=(",", ":")).encode())
+def _reply(status: int, code: int, message: str, data: Mapping[str, object], request_id: str = "") -> Reply:
+    """`request_id` is JSON text, or empty if there is none."""
+    error = json.dumps({"code": code, "message": message, "data": data}, separators=(",", ":"))
+    body = f'{{"jsonrpc":"2.0","id":{request_id or "null"},"error":{error}}}'
+    return Reply(status, [(b"content-type", b"application/json")], body.encode())
