@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 	"github.com/mcpverdict/mcpverdict/tests/peers/clients"
@@ -65,6 +66,9 @@ func (tr trial) wantNoDeniedFile(t *testing.T) {
 	}
 }
 
+// ignoreResult leaves out the whole result, to which each client adds defaults of its own.
+var ignoreResult = cmpopts.IgnoreFields(clients.Outcome{}, "Result")
+
 // survived returns an error unless each denial was one failed call with the rule's message.
 func (tr trial) survived(report clients.Report) error {
 	if report.Failure != "" || len(report.Outcomes) != len(tr.Steps) {
@@ -89,7 +93,7 @@ func (tr trial) survived(report clients.Report) error {
 			got[i].Error = want[i].Error
 		}
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, ignoreResult); diff != "" {
 		return fmt.Errorf("the caller saw (-want +got):\n%s", diff)
 	}
 	if content, err := os.ReadFile(tr.allowedFile); string(content) != "hello" {
@@ -180,7 +184,7 @@ func TestAllowedCallsPassOnHTTPWithSSE(t *testing.T) {
 	want := []clients.Outcome{{Tools: toolNames}, {Text: "text of " + openURI}}
 	eachDriver(t, func(t *testing.T, driver clients.Driver) {
 		report := driver.Run(t, session)[0]
-		if diff := cmp.Diff(want, report.Outcomes); diff != "" || report.Failure != "" {
+		if diff := cmp.Diff(want, report.Outcomes, ignoreResult); diff != "" || report.Failure != "" {
 			t.Errorf("the caller saw (-want +got):\n%s%s", diff, report.Failure)
 		}
 	})

@@ -1,4 +1,4 @@
-// Package clients drives the official MCP clients, and reports what their callers saw.
+// Package clients drives real MCP clients, and reports what their callers saw.
 //
 // A driver reads a JSON list of [Session] on its input, runs each in turn, and prints a
 // list of [Report]. So one process serves all of a test's gateways.
@@ -23,9 +23,12 @@ const (
 	TypeScript1 Driver = "typescript1"
 	TypeScript2 Driver = "typescript2"
 	Go          Driver = "go"
+	// Vercel is the AI SDK's client, and Inspector is the Inspector's command line. Neither driver does Stdio.
+	Vercel    Driver = "vercel"
+	Inspector Driver = "inspector"
 )
 
-// All lists every driver.
+// All lists the driver of every official SDK.
 var All = []Driver{Python1, Python2, TypeScript1, TypeScript2, Go}
 
 // Transport is how a client reaches its server.
@@ -90,6 +93,8 @@ type Outcome struct {
 	// Text joins the text parts of a tool's result or of a resource.
 	Text    string
 	IsError bool
+	// Result is the whole of what the client returned. For a list, that is every tool's definition.
+	Result any
 	// Error is nil unless the step raised one.
 	Error *Thrown
 }
@@ -136,5 +141,10 @@ func (d Driver) command(t testing.TB) *exec.Cmd {
 	if d == Python1 || d == Python2 {
 		return harness.PeerPython(t, string(d), script+".py")
 	}
-	return harness.PeerNode(t, script+".mts")
+	command := harness.PeerNode(t, script+".mts")
+	if d == Inspector {
+		// This keeps it from the user's own settings and keychain.
+		command.Env = append(command.Environ(), "HOME="+t.TempDir(), "MCP_INSPECTOR_SECRET_STORE=memory")
+	}
+	return command
 }

@@ -2,6 +2,7 @@ package clients
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -68,17 +69,21 @@ func (token bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 func takeGoStep(ctx context.Context, session *mcp.ClientSession, step Step) (outcome Outcome, err error) {
 	switch step.Do {
 	case doListTools:
+		var tools []*mcp.Tool
 		for tool, err := range session.Tools(ctx, nil) {
 			if err != nil {
 				return Outcome{}, err
 			}
 			outcome.Tools = append(outcome.Tools, tool.Name)
+			tools = append(tools, tool)
 		}
+		outcome.Result = asJSON(tools)
 	case doCall:
 		result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: step.Name, Arguments: step.Arguments})
 		if err != nil {
 			return Outcome{}, err
 		}
+		outcome.Result = asJSON(result)
 		outcome.IsError = result.IsError
 		for _, part := range result.Content {
 			if text, isText := part.(*mcp.TextContent); isText {
@@ -90,6 +95,7 @@ func takeGoStep(ctx context.Context, session *mcp.ClientSession, step Step) (out
 		if err != nil {
 			return Outcome{}, err
 		}
+		outcome.Result = asJSON(result)
 		for _, part := range result.Contents {
 			outcome.Text += part.Text
 		}
@@ -97,6 +103,15 @@ func takeGoStep(ctx context.Context, session *mcp.ClientSession, step Step) (out
 		return Outcome{}, fmt.Errorf("there is no step %q", step.Do)
 	}
 	return outcome, nil
+}
+
+// asJSON gives a result the form that it has in the report of any other driver.
+func asJSON(result any) any {
+	var value any
+	if err := json.Unmarshal(harness.Must(json.Marshal(result)), &value); err != nil {
+		panic(err)
+	}
+	return value
 }
 
 func describe(err error) *Thrown {

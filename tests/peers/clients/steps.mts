@@ -1,4 +1,4 @@
-// What the two TypeScript drivers share. clients.go defines their input and output.
+// What the TypeScript drivers share. clients.go defines their input and output.
 import { json } from "node:stream/consumers";
 
 type Step = { do: "list_tools" } | { do: "call"; name: string; arguments?: Record<string, unknown> } | { do: "read"; uri: string };
@@ -13,8 +13,8 @@ export interface Session {
   steps: Step[];
 }
 
-/** The methods that the clients of both SDKs have. */
-interface Client {
+/** The methods that the clients of both SDKs have. Other clients are adapted to them. */
+export interface Client {
   listTools(params?: { cursor?: string }): Promise<{ tools: { name: string }[]; nextCursor?: string }>;
   callTool(params: { name: string; arguments?: Record<string, unknown> }): Promise<Record<string, unknown>>;
   readResource(params: { uri: string }): Promise<{ contents: object[] }>;
@@ -34,8 +34,12 @@ interface Report {
 
 type Connect = (session: Session) => Promise<Connected>;
 
-export function httpOptions({ token }: Session): { requestInit: RequestInit } {
-  return { requestInit: { headers: token ? { Authorization: `Bearer ${token}` } : {} } };
+export function headers({ token }: Session): Record<string, string> {
+  return token ? { Authorization: `Bearer ${token}` } : {};
+}
+
+export function httpOptions(session: Session): { requestInit: RequestInit } {
+  return { requestInit: { headers: headers(session) } };
 }
 
 export function stdioOptions({ command: [command, ...args], env }: Session): { command: string; args: string[]; env?: Record<string, string> } {
@@ -46,27 +50,31 @@ function textOf(parts: unknown): string {
   return (parts as { text?: string }[]).map((part) => part.text ?? "").join("");
 }
 
-async function toolNames(client: Client): Promise<string[]> {
-  const names: string[] = [];
+async function allTools(client: Client): Promise<{ name: string }[]> {
+  const tools: { name: string }[] = [];
   let cursor: string | undefined;
   do {
     const page = await client.listTools({ cursor });
-    names.push(...page.tools.map((tool) => tool.name));
+    tools.push(...page.tools);
     cursor = page.nextCursor;
   } while (cursor !== undefined);
-  return names;
+  return tools;
 }
 
 async function take(client: Client, step: Step): Promise<object> {
   switch (step.do) {
-    case "list_tools":
-      return { tools: await toolNames(client) };
+    case "list_tools": {
+      const tools = await allTools(client);
+      return { tools: tools.map((tool) => tool.name), result: tools };
+    }
     case "call": {
       const result = await client.callTool({ name: step.name, arguments: step.arguments ?? {} });
-      return { text: textOf(result.content), isError: result.isError };
+      return { text: textOf(result.content), isError: result.isError, result };
     }
-    case "read":
-      return { text: textOf((await client.readResource({ uri: step.uri })).contents) };
+    case "read": {
+      const result = await client.readResource({ uri: step.uri });
+      return { text: textOf(result.contents), result };
+    }
   }
 }
 

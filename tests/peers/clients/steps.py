@@ -39,26 +39,28 @@ def text_of(parts: list[Json]) -> str:
     return "".join(part.get("text", "") for part in parts)
 
 
-async def tool_names(caller: Caller) -> list[str]:
-    names: list[str] = []
+async def all_tools(caller: Caller) -> list[Json]:
+    tools: list[Json] = []
     cursor = None
     while True:
         page = as_json(await caller.list_tools(cursor))
-        names += [tool["name"] for tool in page["tools"]]
+        tools += page["tools"]
         cursor = page.get("nextCursor")
         if cursor is None:
-            return names
+            return tools
 
 
 async def take(caller: Caller, step: Json) -> Json:
     match step["do"]:
         case "list_tools":
-            return {"tools": await tool_names(caller)}
+            tools = await all_tools(caller)
+            return {"tools": [tool["name"] for tool in tools], "result": tools}
         case "call":
             result = as_json(await caller.call(step["name"], step.get("arguments", {})))
-            return {"text": text_of(result["content"]), "isError": result.get("isError", False)}
+            return {"text": text_of(result["content"]), "isError": result.get("isError", False), "result": result}
         case "read":
-            return {"text": text_of(as_json(await caller.read(step["uri"]))["contents"])}
+            result = as_json(await caller.read(step["uri"]))
+            return {"text": text_of(result["contents"]), "result": result}
     raise ValueError(f"There is no step {step['do']}.")
 
 

@@ -1,4 +1,4 @@
-"""The echo server of ../README.md. Usage: echo.py python1|python2|fastmcp [PORT]"""
+"""The echo server of ../README.md. Usage: echo.py python1|python2|fastmcp [PORT [defaults]]"""
 
 import json
 import posixpath
@@ -10,6 +10,9 @@ from urllib.parse import urlsplit
 import uvicorn
 from pydantic import BaseModel, ConfigDict, Field
 
+Settings = dict[str, Any]
+
+STATELESS_JSON: Settings = {"stateless_http": True, "json_response": True}
 RESOURCES = ["file:///secret/key", "doc://salaries", "file:///docs/readme"]
 
 
@@ -89,15 +92,15 @@ def register(server: Any, add_purge: Any) -> None:
         server.prompt(name=name)(constant(prompt=name))
 
 
-def python1() -> tuple[Any, Any]:
+def python1(settings: Settings) -> tuple[Any, Any]:
     from mcp.server.fastmcp import FastMCP
 
-    server = FastMCP("echo", stateless_http=True, json_response=True, log_level="CRITICAL")
+    server = FastMCP("echo", log_level="CRITICAL", **settings)
     register(server, server.tool())
     return server, server.streamable_http_app()
 
 
-def python2() -> tuple[Any, Any]:
+def python2(settings: Settings) -> tuple[Any, Any]:
     from mcp.server.mcpserver import Context, MCPServer
 
     server = MCPServer("echo", log_level="CRITICAL")
@@ -109,10 +112,10 @@ def python2() -> tuple[Any, Any]:
             await context.notify_resource_updated(uri)
         return echo("touch")
 
-    return server, server.streamable_http_app(stateless_http=True, json_response=True)
+    return server, server.streamable_http_app(**settings)
 
 
-def fastmcp() -> tuple[Any, Any]:
+def fastmcp(settings: Settings) -> tuple[Any, Any]:
     from fastmcp import FastMCP, FastMCPApp
     from fastmcp.utilities.logging import configure_logging
 
@@ -121,11 +124,12 @@ def fastmcp() -> tuple[Any, Any]:
     app = FastMCPApp("admin")
     server = FastMCP("echo", providers=[app])
     register(server, app.tool(model=True))
-    return server, server.http_app(stateless_http=True, json_response=True)
+    return server, server.http_app(**settings)
 
 
-def main(sdk: str, port: str | None = None) -> None:
-    server, application = {"python1": python1, "python2": python2, "fastmcp": fastmcp}[sdk]()
+def main(sdk: str, port: str | None = None, mode: str = "stateless") -> None:
+    settings = {"stateless": STATELESS_JSON, "defaults": {}}[mode]
+    server, application = {"python1": python1, "python2": python2, "fastmcp": fastmcp}[sdk](settings)
     if port is None:
         server.run()
     else:
