@@ -94,8 +94,8 @@ const (
 	ExchangeKind_EXCHANGE_KIND_RESUME ExchangeKind = 3
 	// Newline-delimited frames in both directions.
 	ExchangeKind_EXCHANGE_KIND_STDIO ExchangeKind = 4
-	// A GET with no session or version header: the old HTTP+SSE transport if the
-	// stream opens with an endpoint event, and otherwise LISTEN.
+	// A GET that the profile's http_sse takes for the old HTTP+SSE transport. It is
+	// that if the stream opens with an endpoint event, and otherwise LISTEN.
 	ExchangeKind_EXCHANGE_KIND_HTTP_SSE ExchangeKind = 5
 	// Nothing to judge: DELETE, OPTIONS, HEAD, or a shadowed refusal.
 	ExchangeKind_EXCHANGE_KIND_PASS_THROUGH ExchangeKind = 6

@@ -30,6 +30,13 @@ func (m *Message) hasNullID(method string) bool {
 	return m.Get(FieldID) == null && strings.HasPrefix(method, "notifications/")
 }
 
+// MayHaveID is MayHave for the id, but false for the null id of a notification.
+func (m *Message) MayHaveID() bool {
+	method, _ := m.Get(FieldMethod).Text()
+	isAmbiguous := m.idRepeated || m.lookAlikes != nil
+	return m.MayHave(FieldID) && (isAmbiguous || !m.hasNullID(method))
+}
+
 // NullNote returns a note if the message, whose envelope is given, has a null member
 // that counts as absent.
 func (m *Message) NullNote(envelope *Envelope) *finding.Finding {

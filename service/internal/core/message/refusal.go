@@ -33,7 +33,7 @@ func (s *Stage) soleID() (id string) {
 		return "" // There may be more, unread.
 	}
 	for i := range messages {
-		if !messages[i].MayHave(jsonrpc.FieldID) {
+		if !messages[i].MayHaveID() {
 			continue
 		}
 		next := messages[i].ReadableID(s.settings.Limits.ID)

@@ -51,5 +51,5 @@ func isOwedReply(message *jsonrpc.Message) bool {
 	if message.Get(jsonrpc.FieldMethod) == "" && (message.MayHave(jsonrpc.FieldResult) || message.MayHave(jsonrpc.FieldError)) {
 		return false
 	}
-	return message.MayHave(jsonrpc.FieldID) || !message.MayHave(jsonrpc.FieldMethod)
+	return message.MayHaveID() || !message.MayHave(jsonrpc.FieldMethod)
 }

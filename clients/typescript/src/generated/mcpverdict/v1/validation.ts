@@ -88,8 +88,8 @@ export enum ExchangeKind {
   /** STDIO - Newline-delimited frames in both directions. */
   STDIO = "EXCHANGE_KIND_STDIO",
   /**
-   * HTTP_SSE - A GET with no session or version header: the old HTTP+SSE transport if the
-   * stream opens with an endpoint event, and otherwise LISTEN.
+   * HTTP_SSE - A GET that the profile's http_sse takes for the old HTTP+SSE transport. It is
+   * that if the stream opens with an endpoint event, and otherwise LISTEN.
    */
   HTTP_SSE = "EXCHANGE_KIND_HTTP_SSE",
   /** PASS_THROUGH - Nothing to judge: DELETE, OPTIONS, HEAD, or a shadowed refusal. */
