@@ -45,7 +45,7 @@ async def test_no_doubled_answer_is_delivered_under_load(hasty):
         for body in RESULT, PROGRESS, RESULT:
             await send({"type": "http.response.body", "body": body, "more_body": True})
         if next(numbers) % 100 == 0:
-            time.sleep(STALL)
+            time.sleep(STALL)  # noqa: ASYNC251
         await send({"type": "http.response.body"})
 
     async def limited(app):
@@ -61,20 +61,23 @@ async def test_no_doubled_answer_is_delivered_under_load(hasty):
 
 @pytest.mark.anyio
 async def test_blocked_loop_on_stdio(service):
+    answered, output = asyncio.Event(), b""
+
     async def chunks():
         yield ClientChunk(CALL + b"\n")
         yield LINE
         for _ in range(3):
-            time.sleep(STALL)
+            time.sleep(STALL)  # noqa: ASYNC251
             await asyncio.sleep(0)
         yield LINE
-        await asyncio.Event().wait()
+        await answered.wait()
 
     async with AsyncClient(service.address) as client, client.relay(chunks()) as relayed:
         async for event in relayed:
             if isinstance(event, bytes):
-                break
-    assert json.loads(event)["error"]["data"]["reason"] == "DUPLICATE_RESPONSE"
+                output += event
+                answered.set()
+    assert json.loads(output)["error"]["data"]["reason"] == "DUPLICATE_RESPONSE"
 
 
 def test_blocking_caller_that_is_busy_elsewhere(service):
