@@ -36,7 +36,11 @@ func TestEachPairGivesTheSameResultsGuardedAsDirect(t *testing.T) {
 		t.Errorf("the manual has %d clients, and the test has %d", len(table), len(rows))
 	}
 	service := harness.Serve(t)
-	sessions := startServers(t, service)
+	var sessions []clients.Session
+	for _, s := range servers {
+		direct, guarded := s.start(t, service)
+		sessions = append(sessions, direct, guarded)
+	}
 	for _, row := range rows {
 		t.Run(string(row.driver), func(t *testing.T) {
 			t.Parallel()
@@ -60,14 +64,14 @@ func TestEachPairGivesTheSameResultsGuardedAsDirect(t *testing.T) {
 func checkWorked(t *testing.T, s server, report clients.Report) {
 	t.Helper()
 	if report.Failure != "" || len(report.Outcomes) != len(s.uses) {
-		t.Errorf("%s, direct: took %d of %d steps: %s", s.name, len(report.Outcomes), len(s.uses), report.Failure)
+		t.Errorf("%s: took %d of %d steps: %s", s.name, len(report.Outcomes), len(s.uses), report.Failure)
 		return
 	}
 	for i, u := range s.uses {
 		got := report.Outcomes[i]
 		failed := got.IsError || got.Error != nil
 		if failed != u.fails || !strings.Contains(got.Text+strings.Join(got.Tools, " "), u.has) {
-			t.Errorf("%s, direct: step %d gave %.200q and the error %+v", s.name, i, got.Text, got.Error)
+			t.Errorf("%s: step %d gave %.200q and the error %+v", s.name, i, got.Text, got.Error)
 		}
 	}
 }

@@ -53,10 +53,12 @@ var echoUses = []use{
 	{step: clients.Read("doc://missing"), fails: true},
 }
 
+var python1 = server{"Python 1.x", clients.HTTP, "/mcp", echo("python1"), echoUses}
+
 var servers = []server{
 	{"server-everything", clients.HTTP, "/mcp", everything("streamableHttp"), everythingUses},
 	{"server-everything, HTTP+SSE", clients.SSE, "/sse", everything("sse"), everythingUses},
-	{"Python 1.x", clients.HTTP, "/mcp", echo("python1"), echoUses},
+	python1,
 	{"Python 2.x", clients.HTTP, "/mcp", echo("python2"), echoUses},
 	{"FastMCP", clients.HTTP, "/mcp", echo("fastmcp"), echoUses},
 }
@@ -78,19 +80,16 @@ func echo(library string) func(*testing.T, string) *exec.Cmd {
 	}
 }
 
-// startServers returns two sessions for each server: one direct, and then one through Envoy and the service.
-func startServers(t *testing.T, service *harness.Server) (sessions []clients.Session) {
+// start runs the server, and returns a session that goes direct and one that goes through Envoy and service.
+func (s server) start(t *testing.T, service *harness.Server) (direct, guarded clients.Session) {
 	t.Helper()
-	oauth := harness.StartUpstream(t, nil)
-	for _, s := range servers {
-		address := harness.FreeAddress(t)
-		_, port, _ := net.SplitHostPort(address)
-		harness.Start(t, s.command(t, port)).AwaitListening(address)
-		ports := map[int]string{8080: address, 8081: oauth.Address, 50051: service.GRPC}
-		envoy := harness.StartEnvoy(t, harness.EnvoyConfig{Example: "ext_proc.yaml", Ports: ports})
-		sessions = append(sessions, s.session(address), s.session(envoy.Address))
-	}
-	return sessions
+	address := harness.FreeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
+	process := harness.Start(t, s.command(t, port))
+	ports := map[int]string{8080: address, 8081: harness.StartUpstream(t, nil).Address, 50051: service.GRPC}
+	envoy := harness.StartEnvoy(t, harness.EnvoyConfig{Example: "ext_proc.yaml", Ports: ports})
+	process.AwaitListening(address)
+	return s.session(address), s.session(envoy.Address)
 }
 
 func (s server) session(address string) clients.Session {
