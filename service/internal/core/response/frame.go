@@ -2,6 +2,7 @@ package response
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/http"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -188,7 +189,7 @@ func (g *Guard) judgeUnreadable(f *frame, fault *finding.Finding) {
 		g.judgeUnreadableFailure(f, fault)
 	case passUnlessResponse:
 		// On a GET, text that is not JSON could be read as events, unless the status is an error.
-		harmless := g.kind == mcp.Post || g.head.Status >= http.StatusBadRequest || fault.Reason != finding.MalformedJSON
+		harmless := g.kind == mcp.Post || g.head.Status >= http.StatusBadRequest || isJSON(f.data, fault)
 		g.sniff(f.data, func(seen partialMessage) { harmless = harmless && (seen.id == "" || !seen.answers()) })
 		if harmless {
 			g.pass(f)
@@ -198,4 +199,10 @@ func (g *Guard) judgeUnreadable(f *frame, fault *finding.Finding) {
 	default:
 		g.drop(f, fault)
 	}
+}
+
+// isJSON reports whether a frame that was not read is well-formed all the same. Its fault
+// alone does not show that, since reading stops at a limit.
+func isJSON(data []byte, fault *finding.Finding) bool {
+	return fault.Reason != finding.MalformedJSON && json.Valid(bytes.TrimPrefix(data, []byte(jsonrpc.ByteOrderMark)))
 }
