@@ -83,15 +83,16 @@ func makePlan(settings *Settings, start Start) plan {
 	if settings.Settle != nil {
 		p.settleWindow, p.oldTransportSettle = *settings.Settle, *settings.Settle
 	}
-	if settings.Stateless || offersSessionInError(start) {
+	if settings.Stateless || p.offersSessionInError(start) {
 		p.head.Edits.Remove = append(p.head.Edits.Remove, header.SessionID)
 	}
 	return p
 }
 
 // offersSessionInError reports whether a client could adopt a session from a request that failed.
-func offersSessionInError(start Start) bool {
-	return start.Status >= http.StatusMultipleChoices && !start.Expectation.HasSession && len(header.Values(start.Headers, header.SessionID)) > 0
+func (p *plan) offersSessionInError(start Start) bool {
+	failed := start.Status >= http.StatusMultipleChoices || p.headerFault != nil
+	return failed && !start.Expectation.HasSession && len(header.Values(start.Headers, header.SessionID)) > 0
 }
 
 // readDiscovery plans for OAuth metadata, which no rule has judged the request for. Whatever
