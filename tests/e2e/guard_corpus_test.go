@@ -3,12 +3,17 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
+
+// tagStart finds what a tag puts before the server's event id. The cases state their output for an
+// exchange that no verdict made, which gets no tags.
+var tagStart = regexp.MustCompile(`(?m)^id: mcpv1\.[\w-]*\.`)
 
 func TestResponseCasesThroughEnvoy(t *testing.T) {
 	t.Parallel()
@@ -39,7 +44,7 @@ func TestResponseCasesThroughEnvoy(t *testing.T) {
 				if response.Expect.Unchanged && got.Status != int(response.Status) {
 					t.Errorf("the status is %d, want %d", got.Status, response.Status)
 				}
-				response.CheckOutput(t, got.Header.Get("Content-Type"), []byte(got.Body))
+				response.CheckOutput(t, got.Header.Get("Content-Type"), []byte(tagStart.ReplaceAllString(got.Body, "id: ")))
 			})
 		}
 	}
