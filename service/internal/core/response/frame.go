@@ -116,7 +116,7 @@ func (g *Guard) judgeMessages(f *frame) {
 		switch {
 		case envelope.Kind != jsonrpc.Response:
 		case envelope.ID != "":
-			m.answers, m.dropped = g.claim(envelope.ID, message.Get(jsonrpc.FieldError) == "")
+			m.answers, m.dropped = g.claim(envelope.ID, message.Get(jsonrpc.FieldError).IsNil())
 			if m.answers != nil && g.deps.Inspector != nil {
 				g.inspect(m, message, envelope.ID)
 			}

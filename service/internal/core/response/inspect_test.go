@@ -132,6 +132,7 @@ func TestFailureStatusCarriesNoResultPastTheInspector(t *testing.T) {
 		s.status = 500
 		s.start(t).write(s.frameOf(`{"id":7,"result":"secret"}`)).end().answered("7 INVALID_MESSAGE")
 		s.start(t).write(s.frameOf(workload.Result(`"7"`, "secret"))).end().released("").violated("UNKNOWN_ID")
+		s.start(t).write(s.frameOf(`{"jsonrpc":"2.0","id":"7","result":"secret","error":null}`)).end().released("").violated("UNKNOWN_ID")
 		for _, body := range []string{`{"error":"invalid_token"}`, `{"id":7,"error":"no"}`} {
 			s.start(t).write(s.frameOf(body)).end().released(s.frameOf(body)).violated()
 		}
