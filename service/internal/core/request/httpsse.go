@@ -1,6 +1,7 @@
 package request
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -27,10 +28,17 @@ func (j *Judge) mayOpenHTTPSSE() bool {
 // mayPostOnHTTPSSE reports whether a POST may belong to that transport. A client of
 // Streamable HTTP must accept an event stream in answer.
 func (j *Judge) mayPostOnHTTPSSE() bool {
-	if j.settings.Stateless || j.settings.HTTPSSE == mcp.HTTPSSENever {
+	if j.headers.sessionID.present() || !j.allowsHTTPSSE() {
 		return false
 	}
 	return j.settings.HTTPSSE == mcp.HTTPSSEAlways || !header.Accepts(j.request.Headers, header.EventStream)
+}
+
+// allowsHTTPSSE reports whether the profile lets any GET open that transport, which a
+// modern one never does.
+func (j *Judge) allowsHTTPSSE() bool {
+	acceptsLegacy := j.settings.Versions == nil || slices.ContainsFunc(j.settings.Versions, mcp.IsLegacy)
+	return acceptsLegacy && !j.settings.Stateless && j.settings.HTTPSSE != mcp.HTTPSSENever
 }
 
 // excuseAbsentHeaders lets a modern request on that transport do without routing headers, as
