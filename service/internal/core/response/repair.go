@@ -71,7 +71,8 @@ func (g *Guard) removeNullOutcomes(f *frame) *finding.Finding {
 // rewrite gives a frame other JSON, and reads that.
 func (g *Guard) rewrite(f *frame, data []byte) *finding.Finding {
 	var raw []byte
-	if !g.memory.Extend(&raw, g.framer.Wrap(bytes.TrimRight(data, "\r\n"), &f.event)) {
+	event := f.event // A pointer into f would move every frame to the heap.
+	if !g.memory.Extend(&raw, g.framer.Wrap(bytes.TrimRight(data, "\r\n"), &event)) {
 		return framing.OutOfMemory()
 	}
 	g.memory.Discard(f.raw)
