@@ -26,12 +26,18 @@ func (j *Judge) mayOpenHTTPSSE() bool {
 }
 
 // mayPostOnHTTPSSE reports whether a POST may belong to that transport. A client of
-// Streamable HTTP must accept an event stream in answer.
+// Streamable HTTP must accept an event stream in answer. Servers name the session in the
+// query; where one does not, its client can still ask what the server speaks, and fall back.
 func (j *Judge) mayPostOnHTTPSSE() bool {
 	if j.headers.sessionID.present() || !j.allowsHTTPSSE() {
 		return false
 	}
-	return j.settings.HTTPSSE == mcp.HTTPSSEAlways || !header.Accepts(j.request.Headers, header.EventStream)
+	if j.settings.HTTPSSE == mcp.HTTPSSEAlways {
+		return true
+	}
+	hasQuery := strings.Contains(j.request.Path, "?")
+	isDiscover := j.stage.Routings[0].Method == "server/discover"
+	return (hasQuery || isDiscover) && !header.Accepts(j.request.Headers, header.EventStream)
 }
 
 // allowsHTTPSSE reports whether the profile lets any GET open that transport, which a
