@@ -1,6 +1,8 @@
 # Envoy on 127.0.0.1:10000 in front of an MCP server on 127.0.0.1:8080, with
 # mcpverdict on 127.0.0.1:50051 judging every request. See docs/envoy.md.
 #
+# Needs Envoy 1.37 or later. An older one refuses bodies over 1 MiB.
+#
 #   mcpverdict serve
 #   envoy -c examples/envoy/ext_authz.yaml
 static_resources:
@@ -191,6 +193,10 @@ static_resources:
       # Health is ignored only when no replica is healthy; the default is under half.
       common_lb_config:
         healthy_panic_threshold: {value: 1}
+      # Each check under way is one request; the default is 1,024.
+      circuit_breakers:
+        thresholds:
+          - {max_requests: 65536, max_pending_requests: 65536}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -2,6 +2,8 @@
 # mcpverdict on 127.0.0.1:50051 judging every request and guarding every
 # response. See docs/envoy.md.
 #
+# Needs Envoy 1.38 or later, for allow_content_length_header.
+#
 #   mcpverdict serve
 #   envoy -c examples/envoy/ext_proc.yaml
 static_resources:
@@ -115,7 +117,7 @@ static_resources:
                   - name: envoy.filters.http.ext_proc
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
-                      # No timeout here: it would cut every SSE stream.
+                      # A timeout here would do nothing: Envoy does not apply it to a stream.
                       grpc_service:
                         envoy_grpc: {cluster_name: mcpverdict}
                         # Tries another replica, but only for a call that none has begun.
@@ -209,9 +211,10 @@ static_resources:
       common_lb_config:
         healthy_panic_threshold: {value: 1}
       # Each exchange holds one gRPC stream until its response ends; the default is 1,024.
+      # When a replica dies, many calls retry at once; the default lets only 3 do so.
       circuit_breakers:
         thresholds:
-          - {max_requests: 65536, max_pending_requests: 65536}
+          - {max_requests: 65536, max_pending_requests: 65536, max_retries: 65536}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

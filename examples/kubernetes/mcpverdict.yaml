@@ -93,6 +93,17 @@ spec:
     - {name: grpc, port: 50051, targetPort: grpc, appProtocol: grpc}
     - {name: http, port: 50052, targetPort: http}
 ---
+# For Istio. A sidecar cannot call the headless Service: every check would get 503.
+apiVersion: v1
+kind: Service
+metadata:
+  name: mcpverdict-mesh
+spec:
+  type: ClusterIP
+  selector: {app: mcpverdict}
+  ports:
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: grpc}
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

@@ -35,19 +35,27 @@ type gateway struct {
 // startGateway puts Envoy in front of handler; edits change the example's text.
 func startGateway(t *testing.T, filter string, handler http.Handler, edits map[string]string) gateway {
 	t.Helper()
+	return startServers(t, handler).behind(t, harness.EnvoyConfig{Example: filter + ".yaml", Edits: edits})
+}
+
+// startServers starts all of a gateway but its Envoy.
+func startServers(t *testing.T, handler http.Handler) gateway {
+	t.Helper()
 	if handler == nil {
 		handler = answer(jsonType, result("only"))
 	}
-	g := gateway{
+	return gateway{
 		service:  harness.Serve(t, "--tools", harness.WriteFile(t, "tools.json", purgeTools)),
 		upstream: harness.StartUpstream(t, handler),
 		oauth:    harness.StartUpstream(t, nil),
 	}
-	g.Envoy = harness.StartEnvoy(t, harness.EnvoyConfig{
-		Example: filter + ".yaml",
-		Ports:   map[int]string{8080: g.upstream.Address, 8081: g.oauth.Address, 50051: g.service.GRPC},
-		Edits:   edits,
-	})
+}
+
+// behind puts the servers behind one of the examples.
+func (g gateway) behind(t *testing.T, config harness.EnvoyConfig) gateway {
+	t.Helper()
+	config.Ports = map[int]string{8080: g.upstream.Address, 8081: g.oauth.Address, 50051: g.service.GRPC}
+	g.Envoy = harness.StartEnvoy(t, config)
 	return g
 }
 

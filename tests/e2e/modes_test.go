@@ -8,7 +8,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
-// Istio, Envoy Gateway and agentgateway send headers in this form.
+// The ext_authz of Istio, Envoy Gateway and agentgateway sends headers in this form.
 func TestJoinedHeaders(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, extAuthz, nil, map[string]string{"encode_raw_headers: true": "encode_raw_headers: false"})

@@ -23,6 +23,8 @@ type EnvoyConfig struct {
 	Ports map[int]string
 	// Edits maps text in the example to its replacement. The text must be there.
 	Edits map[string]string
+	// Release picks an older Envoy from tests/envoy-oldest, such as "1.37".
+	Release string
 }
 
 // Envoy is a running Envoy.
@@ -35,6 +37,9 @@ type Envoy struct {
 // StartEnvoy runs a shipped example on a free port and waits until it is ready.
 func StartEnvoy(t testing.TB, config EnvoyConfig) *Envoy {
 	t.Helper()
+	if config.Release != "" {
+		return runEnvoy(t, envoyProgram(t, "envoy-"+config.Release), config.render(t))
+	}
 	return RunEnvoy(t, config.render(t))
 }
 
@@ -43,8 +48,18 @@ func RunEnvoy(t testing.TB, config string) *Envoy {
 	t.Helper()
 	program := os.Getenv("ENVOY")
 	if program == "" {
-		program = Program(t, "envoy", Path(".tools", "envoy", "envoy", "_bin", "envoy"))
+		program = envoyProgram(t, "envoy")
 	}
+	return runEnvoy(t, program, config)
+}
+
+func envoyProgram(t testing.TB, name string) string {
+	t.Helper()
+	return Program(t, name, Path(".tools", name, "envoy", "_bin", "envoy"))
+}
+
+func runEnvoy(t testing.TB, program, config string) *Envoy {
+	t.Helper()
 	adminFile := filepath.Join(t.TempDir(), "admin")
 	envoy := &Envoy{Process: Start(t, exec.Command(program,
 		"--config-path", WriteFile(t, "envoy.yaml", config),
