@@ -52,26 +52,13 @@ static_resources:
                           max_age: "7200"
                           forward_not_matching_preflights: false
                       routes:
-                        # The unchecked routes come first, and match whole paths and HTTP
-                        # methods only, so that no header can move a request onto or off them.
-                        - name: resource-metadata
-                          match:
-                            safe_regex: {regex: '/\.well-known/oauth-protected-resource(/[\w-][\w.-]*)*/?'}
-                            headers:
-                              - {name: ":method", string_match: {exact: GET}}
-                          route: {cluster: mcp_server}
-                          typed_per_filter_config:
-                            envoy.filters.http.ext_proc:
-                              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
-                              disabled: true
+                        # The OAuth routes come first, and match whole paths only, so that no
+                        # header can move a request onto or off them. This one is checked.
                         - name: oauth-metadata
                           match:
                             safe_regex: {regex: '/\.well-known/(oauth-authorization-server|openid-configuration)(/[\w-][\w.-]*)*/?'}
                           route: {cluster: oauth_server}
-                          typed_per_filter_config:
-                            envoy.filters.http.ext_proc:
-                              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
-                              disabled: true
+                        # The only unchecked route: an authorization server's endpoints are not MCP.
                         - name: oauth
                           match:
                             safe_regex: {regex: '/(authorize|token|register|revoke)'}

@@ -23,17 +23,10 @@ http:
         rejectStatusCode: 400
 
   routers:
-    # The unchecked routers match whole paths and HTTP methods only, so that no
-    # header can move a request onto or off them.
-    resource-metadata:
-      rule: Method(`GET`) && PathRegexp(`^/\.well-known/oauth-protected-resource(/[\w-][\w.-]*)*/?$`)
-      priority: 2
-      middlewares: [no-upgrade]
-      service: mcp-server
+    # The only unchecked router: an authorization server's endpoints are not MCP. It
+    # matches whole paths only, so that no header can move a request onto or off it.
     oauth:
-      rule: >-
-        PathRegexp(`^/\.well-known/(oauth-authorization-server|openid-configuration)(/[\w-][\w.-]*)*/?$`)
-        || PathRegexp(`^/(authorize|token|register|revoke)$`)
+      rule: PathRegexp(`^/(authorize|token|register|revoke)$`)
       priority: 2
       service: oauth-server
 
@@ -56,6 +49,11 @@ http:
       priority: 1000
       middlewares: [refuse]
       service: noop@internal
+    oauth-metadata:
+      parentRefs: [checked]
+      rule: PathRegexp(`^/\.well-known/(oauth-authorization-server|openid-configuration)(/[\w-][\w.-]*)*/?$`)
+      priority: 2
+      service: oauth-server
     mcp:
       parentRefs: [checked]
       rule: PathPrefix(`/`)

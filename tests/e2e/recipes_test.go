@@ -36,6 +36,7 @@ func (g gateway) smoke(t *testing.T, guardsResponses bool) {
 	g.passes(t, callOfSize(bodyLimit))
 	g.passes(t, callAt("/large"))
 	g.refuses(t, callOfSize(bodyLimit+1), refusal{413, -32600, "LIMIT_EXCEEDED", ""})
+	g.passes(t, harness.Request{Method: http.MethodGet, Path: resourceMetadata})
 	stream := harness.Open(t, g.Address, callAt("/open"))
 	expect(t, stream.Body, event(progress)+event(result("only")))
 	stream.Close()
@@ -43,6 +44,10 @@ func (g gateway) smoke(t *testing.T, guardsResponses bool) {
 		wantFailure(t, harness.Send(t, g.Address, callAt("/twice")), "DUPLICATE_RESPONSE")
 	}
 	g.upstream.Take()
+	upgrade := harness.Request{Method: http.MethodGet, Headers: []string{"Connection: Upgrade", "Upgrade: websocket"}}
+	if status := harness.Open(t, g.Address, upgrade).StatusCode; status/100 != 4 || len(g.upstream.Take()) > 0 {
+		t.Errorf("a WebSocket handshake got %d, or reached the server", status)
+	}
 	g.service.Kill()
 	g.stops(t, callAt("/mcp"), http.StatusServiceUnavailable)
 }

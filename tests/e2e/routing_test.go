@@ -125,9 +125,9 @@ func TestLogsHoldNoSecrets(t *testing.T) {
 
 func TestOnlyNamedPathsAreExempt(t *testing.T) {
 	harness.EachFilter(t, func(t *testing.T, filter string) {
-		g := startGateway(t, filter, nil, nil)
-		const metadata = "/.well-known/oauth-protected-resource"
-		// mcpverdict refuses a modern GET, so one that passes was not checked.
+		g := startGateway(t, filter, smokeServer[resourceMetadata], nil)
+		const metadata = resourceMetadata
+		// mcpverdict refuses a modern GET, unless it is OAuth discovery.
 		get := func(path string) harness.Request {
 			return harness.Request{Method: http.MethodGet, Path: path, Headers: []string{"MCP-Protocol-Version: " + modern}}
 		}
@@ -137,13 +137,16 @@ func TestOnlyNamedPathsAreExempt(t *testing.T) {
 			return request
 		}
 		for _, path := range []string{metadata, metadata + "/mcp", metadata + "/v1.0/mcp?a=b"} {
-			g.passes(t, get(path))
+			wantHeader(t, g.passes(t, get(path)).Header, "MCP-Protocol-Version")
 			g.refuses(t, lie(path), refusal{400, -32020, "HEADER_MISMATCH", "7"})
 		}
-		for _, path := range []string{
-			"/authorize?state=a", "/token", "/register", "/revoke",
-			"/.well-known/oauth-authorization-server", "/.well-known/openid-configuration/tenant",
-		} {
+		for _, path := range []string{"/.well-known/oauth-authorization-server", "/.well-known/openid-configuration/tenant"} {
+			if response := harness.Send(t, g.Address, get(path)); len(g.oauth.Take()) != 1 {
+				t.Errorf("%s missed the OAuth server: %d", path, response.Status)
+			}
+			g.refuses(t, lie(path), refusal{400, -32020, "HEADER_MISMATCH", "7"})
+		}
+		for _, path := range []string{"/authorize?state=a", "/token", "/register", "/revoke"} {
 			response := harness.Send(t, g.Address, lie(path))
 			if oauth, mcp := len(g.oauth.Take()), len(g.upstream.Take()); response.Status != http.StatusOK || oauth != 1 || mcp != 0 {
 				t.Errorf("%s: got %d, with %d requests at the OAuth server and %d at the MCP server", path, response.Status, oauth, mcp)

@@ -14,10 +14,13 @@ func TestOnlyOAuthPathsPassWithoutMcpverdict(t *testing.T) {
 	eachGateway(t, func(t *testing.T, name string) {
 		g := start(t, name, setup{})
 		g.passes(t, legacyCall(""), method, purge)
+		const metadata, issuer = "/.well-known/oauth-protected-resource", "/.well-known/oauth-authorization-server"
+		g.passes(t, harness.Request{Method: http.MethodGet, Path: metadata + "/mcp", Headers: []string{"Mcp-Session-Id: 41"}})
+		if response := harness.Send(t, g.Address, harness.Request{Method: http.MethodGet, Path: issuer}); len(g.oauth.Take()) != 1 {
+			t.Errorf("%s missed the OAuth server: %d", issuer, response.Status)
+		}
 		g.verdict.Kill()
-		const metadata = "/.well-known/oauth-protected-resource"
-		g.passes(t, harness.Request{Method: http.MethodGet, Path: metadata + "/mcp"})
-		for _, path := range []string{"/token", "/authorize?state=1", "/.well-known/oauth-authorization-server"} {
+		for _, path := range []string{"/token", "/authorize?state=1"} {
 			response := harness.Send(t, g.Address, harness.Request{Path: path, Body: "a=b"})
 			if received := g.oauth.Take(); response.Status != http.StatusOK || len(received) != 1 || received[0].URI != path || received[0].Body != "a=b" {
 				t.Errorf("%s: got %d, and the OAuth server got %v", path, response.Status, received)
@@ -29,14 +32,17 @@ func TestOnlyOAuthPathsPassWithoutMcpverdict(t *testing.T) {
 			call.Path = path
 			g.refuses(t, call, status)
 		}
-		for _, path := range []string{"/mcp", metadata + "/../../mcp", metadata + "/%2e%2e/%2e%2e/mcp"} {
+		for _, path := range []string{"/mcp", metadata, issuer, metadata + "/../../mcp", metadata + "/%2e%2e/%2e%2e/mcp"} {
 			g.refuses(t, harness.Request{Method: http.MethodGet, Path: path}, status)
 		}
 		// Traefik tidies the path for the server too. nginx does not, and so must not exempt it.
-		if untidy := (harness.Request{Method: http.MethodGet, Path: "/mcp/.." + metadata}); name == "nginx" {
+		if untidy := (harness.Request{Method: http.MethodGet, Path: "/mcp/../token"}); name == "nginx" {
 			g.refuses(t, untidy, status)
-		} else if uri := g.passes(t, untidy).URI; uri != metadata {
-			t.Errorf("the server got %s", uri)
+		} else {
+			harness.Send(t, g.Address, untidy)
+			if received := g.oauth.Take(); len(received) != 1 || received[0].URI != "/token" {
+				t.Errorf("the OAuth server got %v", received)
+			}
 		}
 	})
 }

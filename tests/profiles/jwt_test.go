@@ -96,7 +96,7 @@ func TestTheJWTRecipe(t *testing.T) {
 		})
 		t.Run("a client can get a token", func(t *testing.T) {
 			for path, route := range map[string]string{
-				resourceMetadata: "resource-metadata", resourceMetadata + "/mcp": "resource-metadata",
+				resourceMetadata: "mcp", resourceMetadata + "/mcp": "mcp",
 				"/.well-known/oauth-authorization-server": "oauth-metadata", "/.well-known/openid-configuration/tenant": "oauth-metadata",
 				"/authorize": "oauth", "/token": "oauth", "/register": "oauth", "/revoke": "oauth",
 			} {
