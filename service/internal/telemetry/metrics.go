@@ -17,6 +17,7 @@ type Metrics struct {
 	requests, responses, violations, notes *prometheus.CounterVec
 	reloads, refreshes                     *prometheus.CounterVec
 	reloaded, refreshed, tools             *prometheus.GaugeVec
+	degraded                               *prometheus.GaugeVec
 	duration                               *prometheus.HistogramVec
 }
 
@@ -43,6 +44,7 @@ func NewMetrics() *Metrics {
 		refreshes:  counter("catalog_refreshes_total", "Fetches of a tool catalog.", "profile", "result"),
 		refreshed:  gauge("catalog_last_refresh_successful", "1 if the last fetch of a tool catalog succeeded.", "profile"),
 		tools:      gauge("catalog_tools", "Tools in a fetched catalog; absent until the first fetch succeeds.", "profile"),
+		degraded:   gauge("catalog_degraded", "1 if the last fetched list was empty, had a bad tool, or lacked a header that was known.", "profile"),
 		duration: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
 			Namespace: namespace, Name: "decision_seconds", Help: "Time taken to judge a request.",
 			Buckets: prometheus.ExponentialBuckets(1e-5, 10, 6),
@@ -79,10 +81,20 @@ func (m *Metrics) Refreshed(profile string, tools *catalog.Catalog, err error) {
 	}
 }
 
+// CatalogDegraded records whether the last list that a profile fetched fell short.
+func (m *Metrics) CatalogDegraded(profile string, degraded bool) {
+	value := 0.0
+	if degraded {
+		value = 1
+	}
+	m.degraded.WithLabelValues(profile).Set(value)
+}
+
 // ForgetCatalog ends the gauges of a catalog that is no longer fetched.
 func (m *Metrics) ForgetCatalog(profile string) {
 	m.refreshed.DeleteLabelValues(profile)
 	m.tools.DeleteLabelValues(profile)
+	m.degraded.DeleteLabelValues(profile)
 }
 
 // startAtZero lets increase() see the first failure.
