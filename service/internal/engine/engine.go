@@ -72,7 +72,22 @@ func (e *Engine) SetProfiles(profiles []Profile) {
 type Usage struct {
 	HeldBytes, MaxHeldBytes int
 	Streams, MaxStreams     int
+	// SharedBytes is the part of HeldBytes that ReserveShared has taken.
+	SharedBytes int
+	// Profiles has an entry for each profile that holds something. The empty name is for
+	// exchanges whose profile is unknown.
+	Profiles map[string]ProfileUsage
 }
+
+// ProfileUsage is what the exchanges of one profile hold.
+type ProfileUsage struct{ HeldBytes, Streams int }
+
+// ReserveShared counts memory that outlives any exchange, such as a catalog. It reports
+// false if there is no room. Give the bytes back with FreeShared.
+func (e *Engine) ReserveShared(size int) bool { return e.memory.ReserveForNew(size) }
+
+// FreeShared gives back what ReserveShared took.
+func (e *Engine) FreeShared(size int) { e.memory.Free(size) }
 
 // Usage returns the figures of this moment.
 func (e *Engine) Usage() Usage {

@@ -19,6 +19,29 @@ type Observer interface {
 	Panic(cause any, stack []byte)
 }
 
+// EvictionObserver is an Observer that is also told of each exchange that the engine ends for
+// what it holds. That exchange's own record follows. The origin's context may be over.
+type EvictionObserver interface {
+	Evicted(*Origin, Eviction)
+}
+
+// Eviction says why an exchange was ended.
+type Eviction struct {
+	Resource  Resource
+	HeldBytes int
+	// Stalled is how long the exchange had made no progress.
+	Stalled time.Duration
+}
+
+// Resource is what ran short.
+type Resource string
+
+// The resources.
+const (
+	ResourceMemory  Resource = "memory"
+	ResourceStreams Resource = "streams"
+)
+
 // ResponseObserver follows one response. End is its last call.
 type ResponseObserver interface {
 	Violation(Outcome, *finding.Finding)
