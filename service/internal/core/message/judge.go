@@ -27,6 +27,8 @@ type Result struct {
 	// Common holds the routing fields that are true of every member. After a mismatch
 	// it says which call was refused, as far as that can be read, for logs alone.
 	Common Routing
+	// Meta is for traces.
+	Meta Meta
 	// Notes are findings that did not stop the line.
 	Notes []*finding.Finding
 	// RulesLackedTool is true if a tool that the catalog lacks was called under rules.
@@ -67,6 +69,7 @@ func (j *Judge) Decide(settings *Settings, line []byte, claims policy.Claims) *R
 		result.Reply = stage.replyToLine(result.Mismatch)
 	}
 	result.Version, result.Notes = stage.Version, stage.Notes
+	result.Meta = stage.Meta()
 	result.RulesLackedTool = stage.RulesLackedTool()
 	return result
 }

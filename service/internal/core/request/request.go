@@ -81,6 +81,8 @@ type Result struct {
 	Common      message.Routing
 	Edits       header.Edits
 	Expectation mcp.Expectation
+	// Meta is for traces.
+	Meta message.Meta
 	// Notes are findings that did not stop the request.
 	Notes []*finding.Finding
 	// RulesLackedTool is true if a tool that the catalog lacks was called under rules.
