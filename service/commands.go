@@ -22,11 +22,16 @@ type (
 	ProfileSource = config.Source
 	// LogDecisions says which decisions are logged.
 	LogDecisions = telemetry.Decisions
+	// Log is a log that never makes its caller wait.
+	Log = telemetry.Log
 	// CheckOptions say how saved traffic is judged and reported.
 	CheckOptions = check.Options
 	// Checker judges saved traffic.
 	Checker = check.Checker
 )
+
+// NewLog returns a log that writes JSON lines to out.
+func NewLog(out io.Writer) *Log { return telemetry.NewLog(out) }
 
 // NewChecker loads the profile that saved traffic is to be judged under.
 func NewChecker(options CheckOptions) (*Checker, error) { return check.New(options) }

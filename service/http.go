@@ -2,7 +2,7 @@ package service
 
 import (
 	"fmt"
-	"log/slog"
+	"log"
 	"net/http"
 	"time"
 
@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/door/forwardauth"
+	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
 func (s *Server) newHTTPServer() *http.Server {
@@ -28,6 +29,6 @@ func (s *Server) newHTTPServer() *http.Server {
 	return &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: 10 * time.Second,
-		ErrorLog:          slog.NewLogLogger(s.observer.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          log.New(telemetry.LibraryWriter(s.observer.Log, "http"), "", 0),
 	}
 }

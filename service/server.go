@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
@@ -34,6 +35,8 @@ type Options struct {
 	// Log takes every log line, and LogDecisions says which decisions are among them.
 	Log          *slog.Logger
 	LogDecisions LogDecisions
+	// LogMetrics counts the lines that Log has dropped. It may be nil.
+	LogMetrics prometheus.Collector
 	// MaxHeld bounds the bytes of traffic in memory, and MaxStreams the open streams.
 	// Zero takes the default.
 	MaxHeld, MaxStreams int
@@ -68,6 +71,9 @@ func Open(options Options) (*Server, error) {
 	s.observer = &telemetry.Observer{Log: options.Log, Decisions: options.LogDecisions, Metrics: telemetry.NewMetrics(), Tracing: tracing}
 	s.engine = engine.New(engine.Options{MaxHeld: options.MaxHeld, MaxStreams: options.MaxStreams, Observer: s.observer})
 	s.observer.Metrics.WatchUsage(s.engine.Usage)
+	if options.LogMetrics != nil {
+		s.observer.Metrics.Registry.MustRegister(options.LogMetrics)
+	}
 	s.background, s.stop = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
 		s.Close()

@@ -59,7 +59,23 @@ install_traefik() {
 	micromamba create --quiet --yes --prefix "$PWD/.tools/traefik" --channel conda-forge traefik=3.7
 }
 
-# The packages are unpacked and not installed, with package lists of their own, so this needs no root.
+# unpack_debian unpacks the packages named after $1 into .tools/$1. They are not installed,
+# and have package lists of their own, so this needs no root.
+unpack_debian() (
+	directory=".tools/$1"
+	shift
+	echo "Installing $directory"
+	rm -rf "$directory"
+	mkdir -p "$directory/apt/lists/partial"
+	cd "$directory/apt"
+	apt() { apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)" "$@"; }
+	apt update
+	apt download "$@"
+	for package in ./*.deb; do dpkg -x "$package" ..; done
+	cd ..
+	rm -rf apt
+)
+
 install_nginx() {
 	module=usr/lib/nginx/modules/ngx_http_js_module.so
 	if [ -f ".tools/nginx/$module" ] || { command -v nginx >/dev/null && [ -f "/$module" ]; }; then return; fi
@@ -67,23 +83,23 @@ install_nginx() {
 		echo "The gateway tests need nginx on PATH, and its njs module at /$module." >&2
 		exit 1
 	}
-	echo "Installing nginx"
-	rm -rf .tools/nginx
-	mkdir -p .tools/nginx/apt/lists/partial
-	(
-		cd .tools/nginx/apt
-		set -- -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)"
-		apt-get "$@" update
-		apt-get "$@" download nginx libnginx-mod-http-js
-		dpkg -x nginx_*.deb ..
-		dpkg -x libnginx-mod-http-js_*.deb ..
-	)
-	rm -rf .tools/nginx/apt
+	unpack_debian nginx nginx libnginx-mod-http-js
+}
+
+install_promtool() {
+	if command -v promtool >/dev/null || [ -x .tools/promtool/usr/bin/promtool ]; then return; fi
+	command -v apt-get >/dev/null || {
+		echo "The tests of the alert rules need Prometheus's promtool on PATH." >&2
+		exit 1
+	}
+	# Debian 12 has promtool in the package prometheus, and later releases in one of its own.
+	unpack_debian promtool '?name(^prom(etheus|tool)$)'
 }
 
 install_envoy
 install_oldest_envoys
 install_traefik
 install_nginx
+install_promtool
 install_node
 install_conformance

@@ -3,13 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"math"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
 	"github.com/mcpverdict/mcpverdict/service"
@@ -50,15 +50,17 @@ func (c *serveCommand) Validate() error {
 	return nil
 }
 
-func (c *serveCommand) Run() error {
+func (c *serveCommand) Run(command *kong.Context) error {
 	ctx := untilSignal()
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	log := startLog()
+	defer log.Flush(logFlushTimeout)
 	server, err := service.Open(service.Options{
 		Listen:       c.Listen,
 		HTTPListen:   c.HTTPListen,
 		TLS:          service.TLS{Cert: c.TLSCert, Key: c.TLSKey, ClientCA: c.TLSClientCA, AllowPlaintext: c.AllowPlaintext},
 		Profiles:     c.source(),
-		Log:          log,
+		Log:          log.Logger,
+		LogMetrics:   log.Metrics(),
 		LogDecisions: c.LogDecisions,
 		MaxHeld:      fitMemory(int(c.MaxHeldBytes)),
 		MaxStreams:   c.MaxStreams,
@@ -66,7 +68,9 @@ func (c *serveCommand) Run() error {
 		DrainTimeout: c.DrainTimeout,
 	})
 	if err != nil {
-		return err
+		command.Stderr = log.Plain()
+		command.Errorf("%s", err)
+		return exitUsage
 	}
 	defer server.Close()
 	if err := server.Serve(ctx); err != nil {

@@ -38,7 +38,10 @@ type Process struct {
 func Start(t testing.TB, command *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, name: filepath.Base(command.Path), command: command, exited: make(chan struct{})}
-	command.Stdout, command.Stderr = &p.output, &p.output
+	command.Stdout = &p.output
+	if command.Stderr == nil {
+		command.Stderr = &p.output
+	}
 	command.WaitDelay = time.Second
 	if err := command.Start(); err != nil {
 		t.Fatalf("starting %s: %v", p.name, err)

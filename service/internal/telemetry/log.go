@@ -1,57 +1,91 @@
 package telemetry
 
 import (
+	"context"
+	"io"
 	"log/slog"
-	"strings"
+	"time"
 
-	"go.opentelemetry.io/otel/trace"
-
-	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
-	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/prometheus/client_golang/prometheus"
 )
 
-// subject is what may be recorded of a request. It does not point into the request.
-type subject struct {
-	method, name, id, requestID string
-	traceHeaders                []header.Field
+// The most bytes that may wait for the log's reader. Decisions get less, so that a flood of
+// them leaves room for a failed reload or a panic.
+const (
+	maxQueuedDecisions = 4 << 20
+	maxQueued          = maxQueuedDecisions + 256<<10
+)
+
+// Log writes JSON lines, and never makes its caller wait for their reader.
+type Log struct {
+	*slog.Logger
+	queue   *lineQueue
+	dropped *prometheus.CounterVec
 }
 
-func subjectFrom(about *engine.Subject) subject {
-	kept := subject{method: clip(about.Method), name: clip(withoutCredentials(about.Name)), id: clip(about.ID)}
-	for _, field := range about.Headers {
-		if header.Is(field.Name, engine.RequestIDHeader) {
-			kept.requestID = clip(field.Value)
-		} else if engine.IsTraceHeader(field) && len(kept.traceHeaders) < len(engine.TraceHeaders) {
-			kept.traceHeaders = append(kept.traceHeaders, header.Field{Name: strings.Clone(header.Lower(field.Name)), Value: strings.Clone(field.Value)})
-		}
+// NewLog returns a log that writes to out.
+func NewLog(out io.Writer) *Log {
+	l := &Log{dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
+		Namespace: namespace, Name: "log_lines_dropped_total", Help: "Log lines that were not written.",
+	}, []string{"cause"})}
+	l.queue = &lineQueue{
+		out:         out,
+		overflowed:  l.dropped.WithLabelValues("queue_full"),
+		unwritable:  l.dropped.WithLabelValues("write_failed"),
+		reportDrops: func(lines int) { l.Warn("log lines were dropped", "lines", lines) },
 	}
-	return kept
+	l.Logger = slog.New(&logHandler{
+		decisions: slog.NewJSONHandler(queueWriter{l.queue, maxQueuedDecisions}, nil),
+		others:    slog.NewJSONHandler(l.Plain(), nil),
+		repeats:   &repeatLimiter{},
+		repeated:  l.dropped.WithLabelValues("repeated"),
+	})
+	return l
 }
 
-// write logs one decision. span and cause may be nil.
-func (o *Observer) write(what string, origin *engine.Origin, subject *subject, span trace.Span, outcome engine.Outcome, cause *finding.Finding) {
-	level, attributes := slog.LevelInfo, make([]slog.Attr, 0, 12)
-	add := func(key, value string) {
-		if value != "" {
-			attributes = append(attributes, slog.String(key, Inert(value)))
-		}
+// Plain returns a writer whose lines join the log as they are.
+func (l *Log) Plain() io.Writer { return queueWriter{l.queue, maxQueued} }
+
+// Metrics returns the counts of dropped lines.
+func (l *Log) Metrics() prometheus.Collector { return l.dropped }
+
+// Flush waits until every line has been written, or for the timeout.
+func (l *Log) Flush(timeout time.Duration) { l.queue.flush(timeout) }
+
+// logHandler caps repeated warnings. A decision is an event of its own, and never a repeat.
+type logHandler struct {
+	decisions, others slog.Handler
+	// scope is the text of the attributes and groups that every line of this handler has.
+	scope    string
+	repeats  *repeatLimiter
+	repeated prometheus.Counter
+}
+
+func (h *logHandler) Enabled(ctx context.Context, level slog.Level) bool {
+	return h.others.Enabled(ctx, level)
+}
+
+func (h *logHandler) Handle(ctx context.Context, record slog.Record) error {
+	if record.Message == requestLine || record.Message == responseLine {
+		return h.decisions.Handle(ctx, record)
 	}
-	add("profile", clip(origin.Profile))
-	add("door", string(origin.Door))
-	add("outcome", string(outcome))
-	if outcome != engine.Passed {
-		level = slog.LevelWarn
+	if record.Level >= slog.LevelWarn && !h.repeats.allow(h.scope, &record) {
+		h.repeated.Inc()
+		return nil
 	}
-	if cause != nil {
-		add("reason", cause.Reason.String())
-		add("rule", cause.Rule)
-		add("message", cause.Message)
-	}
-	add("method", subject.method)
-	add("name", subject.name)
-	add("id", subject.id)
-	add("request_id", subject.requestID)
-	add("trace_id", traceID(origin, subject, span))
-	o.Log.LogAttrs(origin.Context, level, what, attributes...)
+	return h.others.Handle(ctx, record)
+}
+
+func (h *logHandler) WithAttrs(attributes []slog.Attr) slog.Handler {
+	derived := *h
+	derived.decisions, derived.others = h.decisions.WithAttrs(attributes), h.others.WithAttrs(attributes)
+	derived.scope += slog.GroupValue(attributes...).String()
+	return &derived
+}
+
+func (h *logHandler) WithGroup(name string) slog.Handler {
+	derived := *h
+	derived.decisions, derived.others = h.decisions.WithGroup(name), h.others.WithGroup(name)
+	derived.scope += name
+	return &derived
 }

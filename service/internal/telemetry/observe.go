@@ -72,7 +72,7 @@ func (o *Observer) Request(origin *engine.Origin, record *engine.RequestRecord) 
 	span.SetAttributes(attribute.String("mcpverdict.outcome", outcome), attribute.String("mcpverdict.reason", reason))
 	span.End()
 	if logged {
-		o.write("request", origin, &about, span, record.Outcome, record.Cause)
+		o.write(requestLine, origin, &about, span, record.Outcome, record.Cause)
 	}
 }
 
@@ -114,7 +114,7 @@ func (r *responseObserver) Violation(outcome engine.Outcome, violation *finding.
 	if o.logs(outcome) {
 		about := r.subject
 		about.id = cmp.Or(clip(violation.ID), about.id)
-		o.write("response", r.origin, &about, r.span, outcome, violation)
+		o.write(responseLine, r.origin, &about, r.span, outcome, violation)
 	}
 }
 
@@ -130,6 +130,6 @@ func (r *responseObserver) End(outcome engine.Outcome, cause *finding.Finding, s
 	}
 	loggedAlready := outcome == engine.Violated || outcome == engine.Shadowed
 	if o.logs(outcome) && !loggedAlready {
-		o.write("response", r.origin, &r.subject, r.span, outcome, cause)
+		o.write(responseLine, r.origin, &r.subject, r.span, outcome, cause)
 	}
 }

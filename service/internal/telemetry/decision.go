@@ -1,0 +1,63 @@
+package telemetry
+
+import (
+	"log/slog"
+	"strings"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// The messages of the decision log.
+const (
+	requestLine  = "request"
+	responseLine = "response"
+)
+
+// subject is what may be recorded of a request. It does not point into the request.
+type subject struct {
+	method, name, id, requestID string
+	traceHeaders                []header.Field
+}
+
+func subjectFrom(about *engine.Subject) subject {
+	kept := subject{method: clip(about.Method), name: clip(withoutCredentials(about.Name)), id: clip(about.ID)}
+	for _, field := range about.Headers {
+		if header.Is(field.Name, engine.RequestIDHeader) {
+			kept.requestID = clip(field.Value)
+		} else if engine.IsTraceHeader(field) && len(kept.traceHeaders) < len(engine.TraceHeaders) {
+			kept.traceHeaders = append(kept.traceHeaders, header.Field{Name: strings.Clone(header.Lower(field.Name)), Value: strings.Clone(field.Value)})
+		}
+	}
+	return kept
+}
+
+// write logs one decision. span and cause may be nil.
+func (o *Observer) write(what string, origin *engine.Origin, subject *subject, span trace.Span, outcome engine.Outcome, cause *finding.Finding) {
+	level, attributes := slog.LevelInfo, make([]slog.Attr, 0, 12)
+	add := func(key, value string) {
+		if value != "" {
+			attributes = append(attributes, slog.String(key, Inert(value)))
+		}
+	}
+	add("profile", clip(origin.Profile))
+	add("door", string(origin.Door))
+	add("outcome", string(outcome))
+	if outcome != engine.Passed {
+		level = slog.LevelWarn
+	}
+	if cause != nil {
+		add("reason", cause.Reason.String())
+		add("rule", cause.Rule)
+		add("message", cause.Message)
+	}
+	add("method", subject.method)
+	add("name", subject.name)
+	add("id", subject.id)
+	add("request_id", subject.requestID)
+	add("trace_id", traceID(origin, subject, span))
+	o.Log.LogAttrs(origin.Context, level, what, attributes...)
+}

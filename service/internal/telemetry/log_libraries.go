@@ -1,0 +1,58 @@
+package telemetry
+
+import (
+	"io"
+	"log"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"go.opentelemetry.io/otel"
+	"google.golang.org/grpc/grpclog"
+)
+
+// maxLibraryText leaves room for a stack trace.
+const maxLibraryText = 8 << 10
+
+// CaptureLibraries takes over the process's global loggers, each of which would otherwise
+// write to stderr itself and wait for it. Call it before any use of gRPC.
+func (l *Log) CaptureLibraries() {
+	slog.SetDefault(l.Logger)
+	log.SetOutput(LibraryWriter(l.Logger, "go"))
+	otel.SetLogger(logr.FromSlogHandler(l.Handler()))
+	grpclog.SetLoggerV2(grpcLogger(LibraryWriter(l.Logger, "grpc")))
+}
+
+// grpcLogger obeys the variables that gRPC's own logger does. A writer also gets the levels above its own.
+func grpcLogger(out io.Writer) grpclog.LoggerV2 {
+	infos, warnings, failures := io.Discard, io.Discard, io.Discard
+	switch strings.ToLower(os.Getenv("GRPC_GO_LOG_SEVERITY_LEVEL")) {
+	case "info":
+		infos = out
+	case "warning":
+		warnings = out
+	default:
+		failures = out
+	}
+	verbosity, _ := strconv.Atoi(os.Getenv("GRPC_GO_LOG_VERBOSITY_LEVEL")) // zero unless it is a number
+	return grpclog.NewLoggerV2WithVerbosity(infos, warnings, failures, verbosity)
+}
+
+// LibraryWriter makes a warning of each text that a library writes. They all have one
+// message, so that texts which differ only in a peer's address are capped together.
+func LibraryWriter(log *slog.Logger, library string) io.Writer {
+	return libraryWriter{log: log, message: library + " reports a problem"}
+}
+
+type libraryWriter struct {
+	log     *slog.Logger
+	message string
+}
+
+func (w libraryWriter) Write(text []byte) (int, error) {
+	kept := string(text[:min(len(text), maxLibraryText)])
+	w.log.Warn(w.message, "error", Inert(strings.TrimSpace(kept)))
+	return len(text), nil
+}
