@@ -90,7 +90,7 @@ func (s *Server) open() (err error) {
 		return err
 	}
 	signal.Ignore(syscall.SIGHUP) // until Serve takes it over
-	configured := &profiles{ctx: s.background, source: s.options.Profiles, engine: s.engine, observer: s.observer}
+	configured := &profiles{source: s.options.Profiles, engine: s.engine, observer: s.observer, catalogs: newLiveCatalogs(s.background, s.engine, s.observer)}
 	s.units = map[string]*reload.FileSet{"config": {Load: configured.load}}
 	// Certificates are a unit apart, so that a broken config cannot keep them from renewal.
 	if s.options.TLS.enabled() {

@@ -42,31 +42,30 @@ type certificates struct {
 	current atomic.Pointer[tls.Config]
 }
 
-func (c *certificates) load(read func(string) ([]byte, error)) error {
+func (c *certificates) load(read func(string) ([]byte, error)) (apply func(), err error) {
 	certificate, certificateErr := read(c.files.Cert)
 	key, keyErr := read(c.files.Key)
 	if err := errors.Join(certificateErr, keyErr); err != nil {
-		return err
+		return nil, err
 	}
 	pair, err := tls.X509KeyPair(certificate, key)
 	if err != nil {
-		return fmt.Errorf("%s and %s: %w", c.files.Cert, c.files.Key, err)
+		return nil, fmt.Errorf("%s and %s: %w", c.files.Cert, c.files.Key, err)
 	}
 	// With no tickets, a client that a reload has shut out cannot resume its way in.
 	next := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
 	if c.files.ClientCA != "" {
 		authorities, err := read(c.files.ClientCA)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		next.ClientAuth = tls.RequireAndVerifyClientCert
 		next.ClientCAs = x509.NewCertPool()
 		if !next.ClientCAs.AppendCertsFromPEM(authorities) {
-			return fmt.Errorf("%s holds no PEM certificate", c.files.ClientCA)
+			return nil, fmt.Errorf("%s holds no PEM certificate", c.files.ClientCA)
 		}
 	}
-	c.current.Store(next)
-	return nil
+	return func() { c.current.Store(next) }, nil
 }
 
 func (c *certificates) config() *tls.Config {

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
 )
@@ -33,7 +35,7 @@ type ReadFile func(path string) ([]byte, error)
 
 // Load returns every profile, or an error that begins with the file and the line.
 func (s Source) Load(read ReadFile) ([]Profile, error) {
-	l := &loader{Source: s, read: read}
+	l := newLoader(s, read)
 	if s.Config == "" {
 		return l.defaultProfile()
 	}
@@ -55,6 +57,20 @@ type loader struct {
 	Source
 	read     ReadFile
 	profiles []Profile
+
+	// Profiles share what is the same, so that it is read and compiled once.
+	catalogsByPath    map[string]*catalog.Catalog
+	catalogsByContent map[[sha256.Size]byte]*catalog.Catalog
+	rulesByNode       map[*node]*policy.Rule
+	rulesByCondition  map[condition]*policy.Rule
+}
+
+func newLoader(source Source, read ReadFile) *loader {
+	return &loader{
+		Source: source, read: read,
+		catalogsByPath: map[string]*catalog.Catalog{}, catalogsByContent: map[[sha256.Size]byte]*catalog.Catalog{},
+		rulesByNode: map[*node]*policy.Rule{}, rulesByCondition: map[condition]*policy.Rule{},
+	}
 }
 
 func (l *loader) defaultProfile() (_ []Profile, err error) {
@@ -68,14 +84,22 @@ func (l *loader) defaultProfile() (_ []Profile, err error) {
 }
 
 func (l *loader) readCatalog(path string) (*catalog.Catalog, error) {
+	if tools := l.catalogsByPath[path]; tools != nil {
+		return tools, nil
+	}
 	data, err := l.read(path)
 	if err != nil {
 		return nil, err
 	}
-	tools, err := catalog.Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	digest := sha256.Sum256(data)
+	tools := l.catalogsByContent[digest]
+	if tools == nil {
+		tools, err = catalog.Parse(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
+	l.catalogsByPath[path], l.catalogsByContent[digest] = tools, tools
 	return tools, nil
 }
 

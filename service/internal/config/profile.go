@@ -1,15 +1,11 @@
 package config
 
 import (
-	"errors"
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
@@ -50,7 +46,7 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 		},
 		"limits": limitKeys(&options.Limits).read,
 		"tools":  func(n *node) error { return l.readTools(&p, n) },
-		"rules":  func(n *node) error { return readRules(&options.Policy, n) },
+		"rules":  func(n *node) error { return l.readRules(&options.Policy, map[string]bool{}, n) },
 	}.read(settings)
 	p.Response.Limits, p.Response.Stateless, p.Response.HTTPSSE = options.Limits, options.Stateless, options.HTTPSSE
 	return p, err
@@ -66,57 +62,4 @@ func limitKeys(into *mcp.Limits) keys {
 		"routing_value":  amount(&into.RoutingValue, 1<<20),
 		"header_lines":   amount(&into.HeaderLines, 1_000_000),
 	}
-}
-
-func readRules(into *[]*policy.Rule, n *node) error {
-	for _, item := range n.list() {
-		if item.kind == sequence { // an alias of a list of rules
-			if err := readRules(into, item); err != nil {
-				return err
-			}
-			continue
-		}
-		rule, err := readRule(item)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(*into, func(earlier *policy.Rule) bool { return earlier.Name == rule.Name }) {
-			return item.fail("two rules are named %q", rule.Name)
-		}
-		*into = append(*into, rule)
-	}
-	return nil
-}
-
-var celString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
-
-func readRule(n *node) (*policy.Rule, error) {
-	rule := &policy.Rule{}
-	var expression *node
-	setExpression := func(value *node) error {
-		expression = value
-		return text(new(string))(value)
-	}
-	err := keys{"name": text(&rule.Name), "message": text(&rule.Message), "deny": setExpression, "allow": setExpression}.read(n)
-	switch {
-	case err != nil:
-		return nil, err
-	case rule.Name == "":
-		return nil, n.fail("the rule has no name, by which its refusals are known")
-	case expression == nil || n.has("deny") && n.has("allow"):
-		return nil, n.fail("the rule %q must have an expression under either deny or allow", rule.Name)
-	case !expression.block && strings.Contains(celString.ReplaceAllString(expression.text, ""), "//"):
-		return nil, expression.fail("the rule %q has a // comment, which would swallow the lines that YAML joins to it; put the expression under |", rule.Name)
-	}
-	rule.Allow = n.has("allow")
-	rule.Message = strings.TrimSpace(rule.Message)
-	err = rule.Compile(expression.text)
-	if err == nil {
-		return rule, nil
-	}
-	place := *expression
-	if fault, located := errors.AsType[*policy.Error](err); located && place.block {
-		place.line += fault.Line - 1
-	}
-	return nil, place.fail("the rule %q: %s", rule.Name, err)
 }

@@ -170,6 +170,7 @@ func misreadsTab(scalar *token.Token) bool {
 
 func (a anchors) resolvePairs(out *node, entries []*ast.MappingValueNode) error {
 	var merged []*node
+	given := map[string]bool{}
 	out.kind = mapping
 	for _, entry := range entries {
 		key, err := a.resolve(entry.Key)
@@ -182,9 +183,10 @@ func (a anchors) resolvePairs(out *node, entries []*ast.MappingValueNode) error 
 			return err
 		case entry.Key.IsMergeKey():
 			merged = append(merged, value.list()...)
-		case out.has(key.text):
+		case given[key.text]:
 			return key.fail("the key %q is given twice", key.text)
 		default:
+			given[key.text] = true
 			out.pairs = append(out.pairs, pair{key, value})
 		}
 	}

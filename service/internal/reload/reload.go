@@ -19,8 +19,8 @@ const maxAttempts = 3
 
 // FileSet is a group of files that are loaded together, all or nothing.
 type FileSet struct {
-	// Load reads every file through read. It must change nothing if it fails.
-	Load func(read func(path string) ([]byte, error)) error
+	// Load reads every file through read. It changes nothing: apply puts what it read to use.
+	Load func(read func(path string) ([]byte, error)) (apply func(), err error)
 	// loaded has each file as it was just before the last Load read it; nil if absent.
 	loaded map[string]fs.FileInfo
 }
@@ -43,22 +43,23 @@ func (s *FileSet) Reload() (err error) {
 	return err
 }
 
-// attempt fails a read if any file has changed since the first, since files from both
+// attempt applies nothing if a file has changed since it was read, since files from both
 // sides of a swap may together allow what neither version does.
 func (s *FileSet) attempt() (changedMidway bool, err error) {
 	s.loaded = map[string]fs.FileInfo{}
-	err = s.Load(func(path string) ([]byte, error) {
+	apply, err := s.Load(func(path string) ([]byte, error) {
 		if _, again := s.loaded[path]; !again {
 			s.loaded[path], _ = os.Stat(path)
 		}
-		data, err := os.ReadFile(path)
-		changedMidway = changedMidway || !maps.EqualFunc(statAll(s.loaded), s.loaded, unchanged)
-		if changedMidway {
-			return nil, errors.New("the files changed while they were being read")
-		}
-		return data, err
+		return os.ReadFile(path)
 	})
-	return changedMidway, err
+	if !maps.EqualFunc(statAll(s.loaded), s.loaded, unchanged) {
+		return true, errors.New("the files changed while they were being read")
+	}
+	if err == nil {
+		apply()
+	}
+	return false, err
 }
 
 // Watch reloads on each signal and each change, and reports how it went, until ctx

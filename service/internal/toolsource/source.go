@@ -20,32 +20,76 @@ const (
 // Source is a catalog that refreshes itself.
 type Source struct {
 	Endpoint        *Endpoint
-	current         atomic.Pointer[catalog.Catalog]
+	store           *Store
+	current         atomic.Pointer[version]
 	refreshRequests chan struct{}
 	stop            context.CancelFunc
-	// reporting keeps a report from coming after Stop.
-	reporting sync.Mutex
+
+	// mutex guards the watcher and changes of current, so that nothing follows Stop.
+	mutex   sync.Mutex
+	watcher Watcher
+	stopped bool
 }
 
-// Start begins to fetch in the background, and tells report of each attempt. Until
-// one succeeds the catalog is initial, which may be nil.
-func Start(ctx context.Context, endpoint *Endpoint, initial *catalog.Catalog, log *slog.Logger, report func(*catalog.Catalog, error)) *Source {
-	ctx, stop := context.WithCancel(ctx)
-	s := &Source{Endpoint: endpoint, refreshRequests: make(chan struct{}, 1), stop: stop}
-	s.current.Store(initial)
-	go s.run(ctx, log, report)
-	return s
+// Watcher is told of each fetch.
+type Watcher struct {
+	Log    *slog.Logger
+	Report func(Report)
 }
 
-// Stop ends the refreshing and the reports. The last catalog stays.
+// Report is the outcome of a fetch.
+type Report struct {
+	// Catalog is nil if Err is not.
+	Catalog *catalog.Catalog
+	Err     error
+	// Degraded says that the list was empty, had a bad tool, or lacked a header that was known.
+	Degraded bool
+}
+
+// NewSource returns a source that begins with the catalog of earlier, which may be nil and
+// must not have been stopped. Call Start, and in the end Stop.
+func (s *Store) NewSource(endpoint *Endpoint, earlier *Source) *Source {
+	source := &Source{Endpoint: endpoint, store: s, refreshRequests: make(chan struct{}, 1)}
+	if earlier != nil {
+		earlier.mutex.Lock()
+		defer earlier.mutex.Unlock()
+		inherited := earlier.current.Load()
+		s.share(inherited)
+		source.current.Store(inherited)
+	}
+	return source
+}
+
+// Watch replaces the watcher.
+func (s *Source) Watch(watcher Watcher) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.watcher = watcher
+}
+
+// Start begins to fetch in the background. The source must have a watcher.
+func (s *Source) Start(ctx context.Context) {
+	ctx, s.stop = context.WithCancel(ctx)
+	go s.run(ctx)
+}
+
+// Stop ends the refreshing and the reports. The last catalog stays for the exchanges under
+// way, but its memory is no longer counted.
 func (s *Source) Stop() {
-	s.reporting.Lock()
-	defer s.reporting.Unlock()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.stopped = true
 	s.stop()
+	s.store.drop(s.current.Load())
 }
 
 // Catalog returns the last good catalog, or nil before the first.
-func (s *Source) Catalog() *catalog.Catalog { return s.current.Load() }
+func (s *Source) Catalog() *catalog.Catalog {
+	if current := s.current.Load(); current != nil {
+		return current.Catalog
+	}
+	return nil
+}
 
 // RequestRefresh says that the catalog may be stale. It never waits.
 func (s *Source) RequestRefresh() {
@@ -55,7 +99,7 @@ func (s *Source) RequestRefresh() {
 	}
 }
 
-func (s *Source) run(ctx context.Context, log *slog.Logger, report func(*catalog.Catalog, error)) {
+func (s *Source) run(ctx context.Context) {
 	due := time.NewTimer(0)
 	gapOver := time.NewTimer(0)
 	var refreshRequests chan struct{} // It is nil until the gap is over, so requests wait.
@@ -72,24 +116,32 @@ func (s *Source) run(ctx context.Context, log *slog.Logger, report func(*catalog
 			gapOver.Reset(minRequestGap)
 		case <-due.C:
 		}
-		tools, err := s.Endpoint.Fetch(ctx, log)
-		if ctx.Err() != nil {
-			return
-		}
 		wait := s.Endpoint.Refresh
-		if err == nil {
-			s.current.Store(tools)
+		if s.refresh(ctx) {
 			retry = minRetryDelay
 		} else {
-			log.Error("cannot fetch the tool catalog", "error", err)
 			wait = min(wait, retry)
 			retry = min(2*retry, maxRetryDelay)
 		}
-		s.reporting.Lock()
-		if ctx.Err() == nil {
-			report(tools, err)
-		}
-		s.reporting.Unlock()
 		due.Reset(wait)
 	}
+}
+
+func (s *Source) refresh(ctx context.Context) (succeeded bool) {
+	fetched, err := s.Endpoint.fetch(ctx, s.store, s.Catalog())
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	switch {
+	case s.stopped || ctx.Err() != nil:
+		s.store.drop(fetched)
+	case err != nil:
+		s.watcher.Log.Error("cannot fetch the tool catalog", "error", err)
+		s.watcher.Report(Report{Err: err})
+	default:
+		earlier := s.current.Swap(fetched)
+		s.store.drop(earlier)
+		s.Endpoint.warn(s.watcher.Log, fetched)
+		s.watcher.Report(Report{Catalog: fetched.Catalog, Degraded: fetched.degraded()})
+	}
+	return err == nil
 }

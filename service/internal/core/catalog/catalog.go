@@ -34,6 +34,8 @@ type Tool struct {
 	// Arguments is what inputSchema declares.
 	Arguments *Declaration
 	Bindings  []Binding
+	// size estimates the memory that the tool holds.
+	size int
 }
 
 // Catalog is immutable and safe for concurrent use. A nil *Catalog is empty.
@@ -44,36 +46,34 @@ type Catalog struct {
 	// sees, which has - for every _.
 	spellings map[string][]string
 	known     map[string]bool
+	// orphans has the known headers that no tool binds any more, each with a tool that did.
+	orphans map[string]string
 }
 
-// New builds a catalog from tools that ParseTool returned. A tool may be listed
-// again with the same bindings, as happens when pages overlap.
-func New(tools []Tool) (*Catalog, error) {
-	c := &Catalog{tools: map[string]*Tool{}, spellings: map[string][]string{}, known: map[string]bool{}}
+// add lists a tool. It may be listed again with the same bindings, as happens when pages overlap.
+func add(tools map[string]*Tool, tool *Tool) error {
+	if earlier, listed := tools[tool.Name]; listed && !slices.EqualFunc(earlier.Bindings, tool.Bindings, sameBinding) {
+		return fmt.Errorf("tool %q is listed twice with different x-mcp-header annotations", tool.Name)
+	}
+	tools[tool.Name] = tool
+	return nil
+}
+
+func newCatalog(tools map[string]*Tool, orphans map[string]string) *Catalog {
+	c := &Catalog{tools: tools, spellings: map[string][]string{}, known: map[string]bool{}, orphans: orphans}
 	for _, tool := range tools {
-		tool.Bindings = sortedCopy(tool.Bindings)
-		if earlier, listed := c.tools[tool.Name]; listed && !slices.EqualFunc(earlier.Bindings, tool.Bindings, sameBinding) {
-			return nil, fmt.Errorf("tool %q is listed twice with different x-mcp-header annotations", tool.Name)
-		}
-		c.tools[tool.Name] = &tool
 		for _, binding := range tool.Bindings {
 			c.known[binding.Header] = true
 		}
+	}
+	for name := range orphans {
+		c.known[name] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.known)) {
 		cgiName := header.AsCGI(name)
 		c.spellings[cgiName] = append(c.spellings[cgiName], name)
 	}
-	return c, nil
-}
-
-func sortedCopy(bindings []Binding) []Binding {
-	sorted := slices.Clone(bindings)
-	for i := range sorted {
-		sorted[i].Path = slices.Clone(sorted[i].Path)
-	}
-	slices.SortStableFunc(sorted, func(a, b Binding) int { return strings.Compare(a.Header, b.Header) })
-	return sorted
+	return c
 }
 
 func sameBinding(a, b Binding) bool {
@@ -99,7 +99,8 @@ func (c *Catalog) Bindings(tool string) (bindings []Binding, listed bool) {
 	return found.Bindings, true
 }
 
-// Known reports whether any tool binds name, a header's full name in lower case.
+// Known reports whether any tool binds name, or did before it left the list. The name is a
+// header's full name in lower case.
 func (c *Catalog) Known(name string) bool {
 	return c != nil && c.known[name]
 }

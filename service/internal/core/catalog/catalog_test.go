@@ -55,7 +55,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 	for _, test := range []struct{ text, want string }{
 		{"", "line 1: not valid JSON"},
 		{"[\n{},\n?]", "line 3: not valid JSON"},
-		{"{\"tools\":[],\n\"tools\":[]}", "line 2: not valid JSON: duplicate"},
+		{"{\"tools\":[],\n\"tools\":[]}", `"tools" is given twice`},
 		{`{"error":{"code":1,"message":"no token"}}`, `error response, not a list of tools: "no token"`},
 		{`{"result":{}}`, `no "tools" array`},
 		{`{"tools":null}`, `no "tools" array`},

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 
 func declared(t *testing.T, schema string) *Declaration {
 	t.Helper()
-	tool, err := ParseTool("t", []byte(`{"inputSchema":`+schema+`}`))
+	tool, err := parseTool("t", jsonrpc.Value(`{"inputSchema":`+schema+`}`), &meter{memory: Uncounted{}, left: math.MaxInt})
 	if err != nil {
 		t.Fatal(err)
 	}

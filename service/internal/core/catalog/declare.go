@@ -30,6 +30,7 @@ type declarer struct {
 	root       map[string]any
 	mergeSteps int
 	depth      int
+	cost       *meter
 
 	// bySchema is keyed by the address of a schema's map.
 	bySchema map[uintptr]*Declaration
@@ -49,9 +50,10 @@ type source struct {
 }
 
 // declare returns the declaration of a whole schema, whose text has the given size.
-func declare(root map[string]any, size int) *Declaration {
+// It is incomplete if cost has an error afterwards.
+func declare(root map[string]any, size int, cost *meter) *Declaration {
 	d := declarer{
-		root: root, mergeSteps: freeMergeSteps + size,
+		root: root, mergeSteps: freeMergeSteps + size, cost: cost,
 		bySchema: map[uintptr]*Declaration{}, byParts: map[string]*Declaration{}, sources: map[*Declaration]*source{},
 	}
 	whole := d.ofSchema(root)
@@ -63,6 +65,7 @@ func declare(root map[string]any, size int) *Declaration {
 }
 
 func (d *declarer) enqueue(from *source) *Declaration {
+	d.cost.keep(declarationCost)
 	declaration := new(Declaration)
 	from.number = len(d.queue)
 	d.sources[declaration] = from
@@ -97,7 +100,7 @@ func (d *declarer) filled(declaration *Declaration) Declaration {
 		return Declaration{}
 	}
 	from := d.sources[declaration]
-	if from.started || d.depth >= maxIndirection {
+	if from.started || d.depth >= maxIndirection || d.cost.err != nil {
 		return *declaration
 	}
 	from.started = true
@@ -143,6 +146,7 @@ func (d *declarer) readOwnKeywords(schema map[string]any) Declaration {
 	if value, given := schema["default"]; given {
 		// What was decoded from JSON always encodes.
 		text, _ := json.Marshal(value, json.Deterministic(true))
+		d.cost.keep(len(text))
 		own.defaultValue = jsonrpc.Value(text)
 	}
 
@@ -160,6 +164,7 @@ func (d *declarer) readOwnKeywords(schema map[string]any) Declaration {
 	}
 
 	if properties, _ := schema["properties"].(map[string]any); len(properties) > 0 {
+		d.cost.keep(membersCost(len(properties)))
 		own.names = slices.Sorted(maps.Keys(properties))
 		own.members = make(map[string]*Declaration, len(properties))
 		for _, name := range own.names {

@@ -56,7 +56,7 @@ func (d *declarer) ofParts(kind mergeKind, parts []*Declaration) *Declaration {
 // spend reports whether so many steps of merging were left.
 func (d *declarer) spend(steps int) bool {
 	d.mergeSteps -= steps
-	return d.mergeSteps >= 0
+	return d.mergeSteps >= 0 && d.cost.keep(steps*mergeStepCost)
 }
 
 func (d *declarer) merge(kind mergeKind, parts []Declaration) Declaration {
@@ -133,6 +133,7 @@ func (d *declarer) unite(merged *Declaration, kind mergeKind, objects []Declarat
 			byName[name] = append(byName[name], member)
 		}
 	}
+	d.cost.keep(membersCost(len(byName)))
 	merged.names = slices.Sorted(maps.Keys(byName))
 	merged.members = make(map[string]*Declaration, len(byName))
 	for _, name := range merged.names {

@@ -2,84 +2,125 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
 // allowLoneSurrogates accepts the unpaired surrogate that JavaScript leaves in a
 // description that it has cut short.
 var allowLoneSurrogates = jsontext.AllowInvalidUTF8(true)
 
-var errNoTools = errors.New(`there is no "tools" array: give a tools/list response, its result, or the array of tools`)
+var errNoTools = errors.New(`there is no "tools" array`)
 
 // Parse reads a saved tools/list answer: the whole JSON-RPC response, its
 // result, or the bare array. One bad tool fails the whole answer.
 func Parse(data []byte) (*Catalog, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("decoding the text: %w", err)
-	}
-	var answer jsontext.Value
-	if err := json.Unmarshal(text, &answer, allowLoneSurrogates); err != nil {
-		return nil, withLine(text, err)
-	}
-	list, err := findList(answer)
+	answer, err := ReadJSON(data)
 	if err != nil {
 		return nil, err
 	}
-	var entries []jsontext.Value
-	if list.Kind() != '[' || json.Unmarshal(list, &entries, allowLoneSurrogates) != nil {
-		return nil, errNoTools
+	page, err := savedPage(answer)
+	if errors.Is(err, errNoTools) {
+		return nil, fmt.Errorf("%w: give a tools/list response, its result, or the array of tools", err)
 	}
-	tools := make([]Tool, len(entries))
-	for i, entry := range entries {
-		var name string
-		if json.Unmarshal(members(entry)["name"], &name) != nil || name == "" {
-			return nil, fmt.Errorf(`tool number %d has no "name" string`, i+1)
-		}
-		tools[i], err = ParseTool(name, entry)
-		if err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
 	}
-	return New(tools)
-}
-
-// findList returns the value that should be the array of tools. The caller checks its type.
-func findList(answer jsontext.Value) (jsontext.Value, error) {
-	if answer.Kind() == '[' {
-		return answer, nil
-	}
-	fields := members(answer)
-	if failure := fields["error"]; len(failure) > 0 && failure.Kind() != 'n' {
-		var message string
-		if json.Unmarshal(members(failure)["message"], &message, allowLoneSurrogates) != nil {
-			message = string(failure)
-		}
-		return nil, fmt.Errorf("this is an error response, not a list of tools: %q", message)
-	}
-	if result, found := fields["result"]; found {
-		fields = members(result)
-	}
-	// With a page missing, its tools' headers would go unchecked.
-	if cursor := fields["nextCursor"]; cursor.Kind() == '"' && string(cursor) != `""` {
+	// With a page missing, its tools' headers would go unchecked. Some servers end a list with "".
+	if page.Next.IsString() && page.Next != `""` {
 		return nil, errors.New(`"nextCursor" shows that this is one page of several: save the tools of every page in one array`)
 	}
-	return fields["tools"], nil
+	list, err := compile([]Page{page}, Uncounted{}, math.MaxInt)
+	switch {
+	case err != nil:
+		return nil, err
+	case list.BadTools > 0:
+		return nil, list.Faults[0]
+	}
+	return list.catalog, nil
 }
 
-// members returns the members of an object, or nil for any other value.
-func members(value jsontext.Value) map[string]jsontext.Value {
-	var fields map[string]jsontext.Value
-	if json.Unmarshal(value, &fields, allowLoneSurrogates) != nil {
-		return nil
+// ReadJSON checks the text of a file or of a server's answer, and returns it as UTF-8.
+// A repeated name is left to whoever reads that member.
+func ReadJSON(data []byte) (jsonrpc.Value, error) {
+	if len(data) > 0 && data[0] >= 0xEF { // Every byte order mark begins so.
+		decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		if err != nil {
+			return "", fmt.Errorf("decoding the text: %w", err)
+		}
+		data = decoded
 	}
-	return fields
+	if allowRepeats := jsontext.AllowDuplicateNames(true); !jsontext.Value(data).IsValid(allowLoneSurrogates, allowRepeats) {
+		return "", withLine(data, json.Unmarshal(data, new(jsontext.Value), allowLoneSurrogates, allowRepeats))
+	}
+	return jsonrpc.Value(strings.ToValidUTF8(string(bytes.TrimSpace(data)), "\uFFFD")), nil
+}
+
+func savedPage(answer jsonrpc.Value) (Page, error) {
+	if answer.IsArray() {
+		return Page{Tools: answer}, nil
+	}
+	if failure := answer.Member("error"); !failure.IsNil() {
+		message, isText := failure.Member("message").Text()
+		if !isText {
+			message = string(failure)
+		}
+		return Page{}, fmt.Errorf("this is an error response, not a list of tools: %q", message)
+	}
+	result, err := soleMember(answer, "result")
+	if err != nil {
+		return Page{}, err
+	}
+	return ReadPage(cmp.Or(result, answer))
+}
+
+// Page is what we read of one tools/list result.
+type Page struct {
+	// Tools is the array of definitions, as it was written.
+	Tools jsonrpc.Value
+	// Next is the nextCursor. The list ends if it is absent or null.
+	Next jsonrpc.Value
+}
+
+// ReadPage reads a tools/list result. It ignores every member that a Page lacks.
+func ReadPage(result jsonrpc.Value) (Page, error) {
+	tools, toolsErr := soleMember(result, "tools")
+	next, nextErr := soleMember(result, "nextCursor")
+	if err := cmp.Or(toolsErr, nextErr); err != nil {
+		return Page{}, err
+	}
+	if !tools.IsArray() {
+		return Page{}, errNoTools
+	}
+	return Page{Tools: tools, Next: next}, nil
+}
+
+// soleMember returns a member, which may be absent. It fails if there are two, since
+// readers differ on which they take.
+func soleMember(object jsonrpc.Value, want string) (found jsonrpc.Value, _ error) {
+	if !object.IsObject() {
+		return "", nil
+	}
+	for name, member := range object.Parts() {
+		if name != want {
+			continue
+		}
+		if found != "" {
+			return "", fmt.Errorf("the member %q is given twice", want)
+		}
+		found = member
+	}
+	return found, nil
 }
 
 func withLine(text []byte, err error) error {

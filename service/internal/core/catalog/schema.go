@@ -29,27 +29,52 @@ var (
 	pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 )
 
-// ParseTool reads the definition of one tool. It fails, naming the tool and the
+// parseTool reads the definition of one tool. It fails, naming the tool and the
 // property, if an x-mcp-header annotation breaks the specification's constraints.
-func ParseTool(name string, definition []byte) (Tool, error) {
-	inputSchema := members(definition)["inputSchema"]
-	// Without a schema the tool would pass for one that binds nothing.
-	if len(inputSchema) == 0 {
-		return Tool{}, fmt.Errorf("tool %q has no inputSchema", name)
+func parseTool(name string, definition jsonrpc.Value, cost *meter) (*Tool, error) {
+	inputSchema, err := soleMember(definition, "inputSchema")
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("tool %q: %w", name, err)
+	case inputSchema == "":
+		// Without a schema the tool would pass for one that binds nothing.
+		return nil, fmt.Errorf("tool %q has no inputSchema", name)
+	case !inputSchema.IsObject():
+		return nil, fmt.Errorf("tool %q: inputSchema is not an object", name)
 	}
-	var schema any
-	if err := json.Unmarshal(inputSchema, &schema, allowLoneSurrogates); err != nil {
-		return Tool{}, fmt.Errorf("tool %q: inputSchema: %w", name, err)
+	tool := &Tool{}
+	if err := tool.readSchema(inputSchema, cost); err != nil {
+		return nil, fmt.Errorf("tool %q: %w", name, err)
 	}
-	root, isObject := schema.(map[string]any)
-	if !isObject {
-		return Tool{}, fmt.Errorf("tool %q: inputSchema is not an object", name)
+	// The strings of the schema that are kept are no longer than the schema.
+	if !cost.keep(toolCost + len(name) + len(definition) + len(inputSchema)) {
+		return nil, fmt.Errorf("tool %q: %w", name, cost.err)
 	}
-	walker := schemaWalker{arguments: declare(root, len(inputSchema)), paths: map[string][]string{}}
-	if err := walker.walk(schema, schemaPosition{}); err != nil {
-		return Tool{}, fmt.Errorf("tool %q: %w", name, err)
+	// Copies let go of the page.
+	tool.Name, tool.Raw, tool.size = strings.Clone(name), jsonrpc.Value(strings.Clone(string(definition))), cost.kept
+	return tool, nil
+}
+
+func (t *Tool) readSchema(inputSchema jsonrpc.Value, cost *meter) error {
+	scratch := decodingCost(inputSchema)
+	if !cost.reserve(scratch) {
+		return cost.err
 	}
-	return Tool{Name: name, Raw: jsonrpc.Value(definition), Arguments: walker.arguments, Bindings: sortedCopy(walker.bindings)}, nil
+	defer cost.free(scratch)
+	var root map[string]any
+	if err := json.Unmarshal([]byte(inputSchema), &root, allowLoneSurrogates); err != nil {
+		return fmt.Errorf("inputSchema: %w", err)
+	}
+	walker := schemaWalker{arguments: declare(root, len(inputSchema), cost), paths: map[string][]string{}, cost: cost}
+	if cost.err != nil {
+		return cost.err
+	}
+	if err := walker.walk(root, schemaPosition{}); err != nil {
+		return err
+	}
+	slices.SortFunc(walker.bindings, func(a, b Binding) int { return strings.Compare(a.Header, b.Header) })
+	t.Arguments, t.Bindings = walker.arguments, walker.bindings
+	return nil
 }
 
 // schemaPosition is a position in a schema. The zero value is the root.
@@ -81,6 +106,7 @@ type schemaWalker struct {
 	bindings  []Binding
 	// paths has the path of each binding so far, by its name.
 	paths map[string][]string
+	cost  *meter
 }
 
 func (w *schemaWalker) walk(node any, at schemaPosition) error {
@@ -144,6 +170,9 @@ func (w *schemaWalker) bind(schema map[string]any, at schemaPosition) error {
 		return fmt.Errorf("x-mcp-header %q repeats that of property %q, ignoring case", spelling, strings.Join(earlier, "."))
 	}
 	binding := Binding{Header: header.ParamPrefix + name, Name: name, Path: at.steps(), Declaration: w.arguments}
+	if !w.cost.keep(bindingCost(binding)) {
+		return w.cost.err
+	}
 	pointer := []string{"/params/arguments"}
 	for _, step := range binding.Path {
 		pointer = append(pointer, pointerEscaper.Replace(step))
@@ -157,7 +186,7 @@ func (w *schemaWalker) bind(schema map[string]any, at schemaPosition) error {
 
 func checkType(schema map[string]any) error {
 	const requirement = "x-mcp-header needs the type string, integer or boolean"
-	types := slices.DeleteFunc(declaredTypes(schema), func(name string) bool { return name == "null" })
+	types := slices.DeleteFunc(appendTypes(nil, schema), func(name string) bool { return name == "null" })
 	if len(types) == 0 {
 		return errors.New(requirement + ", and none is declared")
 	}
@@ -169,13 +198,12 @@ func checkType(schema map[string]any) error {
 	return nil
 }
 
-// declaredTypes returns the types that a schema allows, or nil if it leaves the
+// appendTypes adds the types that a schema allows. It returns nil if the schema leaves the
 // type open. Pydantic and Zod write a nullable type as anyOf.
-func declaredTypes(schema map[string]any) []string {
-	var types []string
+func appendTypes(types []string, schema map[string]any) []string {
 	switch declared := schema["type"].(type) {
 	case string:
-		return []string{declared}
+		return append(types, declared)
 	case []any:
 		for _, name := range declared {
 			types = append(types, fmt.Sprint(name))
@@ -186,13 +214,16 @@ func declaredTypes(schema map[string]any) []string {
 	if !found {
 		branches, _ = schema["oneOf"].([]any)
 	}
+	if len(branches) == 0 {
+		return nil
+	}
 	for _, branch := range branches {
 		object, _ := branch.(map[string]any)
-		allowed := declaredTypes(object)
-		if allowed == nil {
+		before := len(types)
+		types = appendTypes(types, object)
+		if len(types) <= before {
 			return nil
 		}
-		types = append(types, allowed...)
 	}
 	return types
 }

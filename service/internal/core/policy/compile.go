@@ -24,6 +24,13 @@ type Rule struct {
 	reads    memberReads
 }
 
+// Renamed returns a rule that shares this one's compiled expression.
+func (r *Rule) Renamed(name, message string) Rule {
+	renamed := *r
+	renamed.Name, renamed.Message = name, message
+	return renamed
+}
+
 // Error is a fault in an expression.
 type Error struct {
 	// Line counts from 1, within the expression.

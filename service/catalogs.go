@@ -1,0 +1,97 @@
+package service
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
+	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
+)
+
+// liveCatalogs runs one source for each endpoint, however many profiles name it.
+type liveCatalogs struct {
+	ctx      context.Context
+	observer *telemetry.Observer
+	store    *toolsource.Store
+	// byEndpoint is keyed by the text of all of an endpoint's fields.
+	byEndpoint, byProfile map[string]*toolsource.Source
+}
+
+// newLiveCatalogs lets catalogs take up to half of the engine's memory.
+func newLiveCatalogs(ctx context.Context, judge *engine.Engine, observer *telemetry.Observer) *liveCatalogs {
+	return &liveCatalogs{ctx: ctx, observer: observer, store: toolsource.NewStore(sharedMemory{judge}, judge.Usage().MaxHeldBytes/2)}
+}
+
+type sharedMemory struct{ engine *engine.Engine }
+
+func (m sharedMemory) Reserve(size int) bool { return m.engine.ReserveShared(size) }
+func (m sharedMemory) Free(size int)         { m.engine.FreeShared(size) }
+
+// replace runs the sources of these profiles and no others, and returns them by profile.
+func (c *liveCatalogs) replace(profiles []config.Profile) map[string]*toolsource.Source {
+	users := map[string][]config.Profile{}
+	for _, profile := range profiles {
+		if profile.Endpoint != nil {
+			key := fmt.Sprintf("%#v", *profile.Endpoint)
+			users[key] = append(users[key], profile)
+		}
+	}
+	byEndpoint, byProfile := map[string]*toolsource.Source{}, map[string]*toolsource.Source{}
+	for key, sharing := range users {
+		source := c.byEndpoint[key]
+		if source == nil {
+			source = c.store.NewSource(sharing[0].Endpoint, c.predecessor(sharing))
+		}
+		source.Watch(c.watcher(sharing))
+		byEndpoint[key] = source
+		for _, profile := range sharing {
+			byProfile[profile.Name] = source
+		}
+	}
+	// The old sources stop and their gauges go before a new one can report.
+	for key, earlier := range c.byEndpoint {
+		if byEndpoint[key] == nil {
+			earlier.Stop()
+		}
+	}
+	for name, earlier := range c.byProfile {
+		if source := byProfile[name]; source == nil || source.Endpoint.URL != earlier.Endpoint.URL {
+			c.observer.Metrics.ForgetCatalog(name)
+		}
+	}
+	for key, source := range byEndpoint {
+		if c.byEndpoint[key] == nil {
+			source.Start(c.ctx)
+		} else {
+			source.RequestRefresh()
+		}
+	}
+	c.byEndpoint, c.byProfile = byEndpoint, byProfile
+	return byProfile
+}
+
+// predecessor finds the catalog of a server that stays the same. Without it, a new
+// credential would turn tool calls away until the next fetch.
+func (c *liveCatalogs) predecessor(sharing []config.Profile) *toolsource.Source {
+	for _, profile := range sharing {
+		if earlier := c.byProfile[profile.Name]; earlier != nil && earlier.Endpoint.URL == profile.Endpoint.URL && earlier.Catalog() != nil {
+			return earlier
+		}
+	}
+	return nil
+}
+
+// watcher logs under the first of the profiles, and sets the metrics of each.
+func (c *liveCatalogs) watcher(sharing []config.Profile) toolsource.Watcher {
+	report := func(report toolsource.Report) {
+		for _, profile := range sharing {
+			if report.Err == nil {
+				c.observer.Metrics.CatalogDegraded(profile.Name, report.Degraded)
+			}
+			c.observer.Metrics.Refreshed(profile.Name, report.Catalog, report.Err)
+		}
+	}
+	return toolsource.Watcher{Log: c.observer.Log.With("profile", sharing[0].Name), Report: report}
+}

@@ -1,0 +1,105 @@
+package catalog
+
+import (
+	"errors"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+// Memory is asked for what a catalog allocates.
+type Memory interface {
+	Reserve(size int) bool
+	Free(size int)
+}
+
+// Uncounted is the Memory of a catalog that is not part of any budget.
+type Uncounted struct{}
+
+// Reserve always succeeds.
+func (Uncounted) Reserve(int) bool { return true }
+
+// Free does nothing.
+func (Uncounted) Free(int) {}
+
+// ErrNoMemory says that a Memory refused.
+var ErrNoMemory = errors.New("the list of tools needs more memory than catalogs have left; raise --max-held-bytes")
+
+// maxToolCost bounds the memory for reading one tool that a server lists.
+const maxToolCost = 32 << 20
+
+var errToolTooLarge = errors.New("its definition would take over 32 MiB to read")
+
+// These estimate from above the bytes of what a catalog keeps.
+const (
+	toolCost        = 256
+	entryCost       = 128 // of a tool or a header in a catalog's maps
+	declarationCost = 128
+	mergeStepCost   = 64
+)
+
+func membersCost(members int) int { return 320 + 80*members }
+
+func bindingCost(binding Binding) int {
+	cost := 512 + 3*len(binding.Header)
+	for _, step := range binding.Path {
+		cost += 40 + 2*len(step) // Escaping may double a step in the pointer.
+	}
+	return cost
+}
+
+// decodingCost estimates from above the memory that a schema takes while it is being read.
+func decodingCost(schema jsonrpc.Value) int {
+	const perObject, perMember, perElement = 640, 96, 64
+	cost, inString := 2*len(schema), false
+	for i := 0; i < len(schema); i++ {
+		switch character := schema[i]; {
+		case character == '\\':
+			i++
+		case character == '"':
+			inString = !inString
+		case inString:
+		case character == '{':
+			cost += perObject
+		case character == ':':
+			cost += perMember
+		case character == ',', character == '[':
+			cost += perElement
+		}
+	}
+	return cost
+}
+
+// meter counts the memory of one tool. After its first refusal it grants nothing.
+type meter struct {
+	memory Memory
+	left   int
+	// kept is the part that outlives the reading.
+	kept int
+	err  error
+}
+
+func (m *meter) reserve(size int) bool {
+	switch {
+	case m.err != nil:
+	case size > m.left:
+		m.err = errToolTooLarge
+	case !m.memory.Reserve(size):
+		m.err = ErrNoMemory
+	default:
+		m.left -= size
+	}
+	return m.err == nil
+}
+
+func (m *meter) keep(size int) bool {
+	if !m.reserve(size) {
+		return false
+	}
+	m.kept += size
+	return true
+}
+
+func (m *meter) free(size int) {
+	m.left += size
+	m.memory.Free(size)
+}

@@ -1,0 +1,157 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+// maxFaults is how many of a list's bad tools are described.
+const maxFaults = 10
+
+// List is every page of one tools/list, compiled. It is immutable.
+type List struct {
+	catalog *Catalog
+	// BadTools counts the entries that could not be read, and Faults describes the first few.
+	BadTools int
+	Faults   []error
+	// Size estimates the memory that the list holds.
+	Size int
+
+	badNames    map[string]bool
+	hasNameless bool
+}
+
+// Compile reads the pages that a server listed, and leaves out each bad tool. It may leave
+// more than the list's Size reserved, even if it fails. That is what bad tools have cost,
+// which is kept so that memory bounds the time too.
+func Compile(pages []Page, memory Memory) (*List, error) { return compile(pages, memory, maxToolCost) }
+
+func compile(pages []Page, memory Memory, toolLimit int) (*List, error) {
+	list := &List{badNames: map[string]bool{}}
+	tools := map[string]*Tool{}
+	number := 0
+	for _, page := range pages {
+		for _, definition := range page.Tools.Parts() {
+			number++
+			tool, err := list.read(number, definition, &meter{memory: memory, left: toolLimit})
+			if err == nil && tool != nil {
+				err = add(tools, tool)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	list.catalog = newCatalog(tools, nil)
+	return list, nil
+}
+
+// read returns nil for a bad tool. Its error fails the whole list.
+func (l *List) read(number int, definition jsonrpc.Value, cost *meter) (*Tool, error) {
+	nameValue, _ := soleMember(definition, "name") // Two names are as good as none.
+	name, isText := nameValue.Text()
+	if !isText || name == "" {
+		l.hasNameless = true
+		return nil, l.addFault(fmt.Errorf(`tool number %d has no "name" string`, number), cost.memory)
+	}
+	tool, err := parseTool(name, definition, cost)
+	if errors.Is(err, ErrNoMemory) {
+		return nil, ErrNoMemory
+	}
+	if err != nil {
+		l.badNames[strings.Clone(name)] = true // The copy lets go of the page.
+		return nil, l.addFault(err, cost.memory)
+	}
+	l.Size += tool.size
+	return tool, nil
+}
+
+func (l *List) addFault(fault error, memory Memory) error {
+	text := fault.Error()
+	size := entryCost + 2*len(text) // The text has the tool's name, which is kept too.
+	if !memory.Reserve(size) {
+		return ErrNoMemory
+	}
+	l.Size += size
+	l.BadTools++
+	if len(l.Faults) < maxFaults {
+		l.Faults = append(l.Faults, errors.New(text))
+	}
+	return nil
+}
+
+// Succession is the catalog that follows an earlier one, and how the new list fell short.
+type Succession struct {
+	Catalog *Catalog
+	// Size estimates the memory that Catalog holds besides the list's.
+	Size int
+	// Empty says that the list has no good tool.
+	Empty bool
+	// KeptTools counts the tools whose last good definition stays in use.
+	KeptTools int
+	// LostHeaders are those that an earlier tool bound and none does now, in order.
+	LostHeaders []string
+}
+
+// Succeed returns the catalog to use after earlier, which may be nil. A header stops being
+// known only when its tool is listed, and is well formed, without it. So a server that lists
+// too little never turns a check off.
+func (l *List) Succeed(earlier *Catalog) Succession {
+	next := Succession{Catalog: l.catalog, Empty: l.catalog.Len() == 0}
+	if earlier == nil {
+		return next
+	}
+	tools := map[string]*Tool{}
+	for name, tool := range earlier.tools {
+		mayBeUnreadable := next.Empty || l.badNames[name] || l.hasNameless && len(tool.Bindings) > 0
+		if mayBeUnreadable && l.catalog.Tool(name) == nil {
+			tools[name] = tool
+			next.Size += tool.size
+		}
+	}
+	next.KeptTools = len(tools)
+	maps.Copy(tools, l.catalog.tools)
+
+	orphans, lost := findOrphans(earlier, tools)
+	next.LostHeaders = lost
+	if next.KeptTools == 0 && len(orphans) == 0 {
+		return next
+	}
+	next.Catalog = newCatalog(tools, orphans)
+	next.Size += entryCost * (len(tools) + 2*len(next.Catalog.known))
+	for header, tool := range orphans {
+		next.Size += 2*len(header) + len(tool)
+	}
+	return next
+}
+
+// findOrphans returns the headers of earlier whose tools have left, and all that have just
+// lost their binding.
+func findOrphans(earlier *Catalog, tools map[string]*Tool) (orphans map[string]string, lost []string) {
+	bound := map[string]bool{}
+	for _, tool := range tools {
+		for _, binding := range tool.Bindings {
+			bound[binding.Header] = true
+		}
+	}
+	orphans = maps.Collect(maps.All(earlier.orphans))
+	maps.DeleteFunc(orphans, func(header, tool string) bool { return bound[header] || tools[tool] != nil })
+	for name, tool := range earlier.tools {
+		for _, binding := range tool.Bindings {
+			if bound[binding.Header] {
+				continue
+			}
+			lost = append(lost, binding.Header)
+			if tools[name] == nil {
+				orphans[binding.Header] = name
+			}
+		}
+	}
+	slices.Sort(lost)
+	return orphans, slices.Compact(lost)
+}

@@ -1,0 +1,186 @@
+package toolsource
+
+import (
+	"crypto/sha256"
+	"io"
+	"sync"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+)
+
+// ordinarySize is more than a usual catalog takes, or its fetch. What is larger may not use
+// the last quarter of a store, so that one server cannot keep the others from loading.
+const ordinarySize = 4 << 20
+
+// Store holds the live catalogs of a process within a limit. Lists that are the same are
+// compiled and held once. It is safe for concurrent use.
+type Store struct {
+	memory catalog.Memory
+	limit  int
+
+	// compiling is held by the one list that is being compiled.
+	compiling sync.Mutex
+	// mutex guards the rest, and each count of users.
+	mutex sync.Mutex
+	held  int
+	lists map[digest]*sharedList
+}
+
+type digest [sha256.Size]byte
+
+type sharedList struct {
+	*catalog.List
+	digest  digest
+	account *account
+	users   int
+}
+
+// version is a catalog with the memory that it holds.
+type version struct {
+	catalog.Succession
+	list    *sharedList
+	account *account
+	users   int
+}
+
+func (v *version) degraded() bool { return v.Empty || v.list.BadTools > 0 || len(v.LostHeaders) > 0 }
+
+// NewStore returns a store that takes at most limit bytes of memory.
+func NewStore(memory catalog.Memory, limit int) *Store {
+	return &Store{memory: memory, limit: limit, lists: map[digest]*sharedList{}}
+}
+
+// succeed returns the version that pages make of earlier. The caller must drop it.
+func (s *Store) succeed(earlier *catalog.Catalog, pages []catalog.Page) (*version, error) {
+	list, err := s.compile(pages)
+	if err != nil {
+		return nil, err
+	}
+	next := &version{Succession: list.Succeed(earlier), list: list, account: &account{store: s}, users: 1}
+	if !next.account.Reserve(next.Size) {
+		s.drop(next)
+		return nil, catalog.ErrNoMemory
+	}
+	return next, nil
+}
+
+// compile returns a list that has one more user.
+func (s *Store) compile(pages []catalog.Page) (*sharedList, error) {
+	key := digestOf(pages)
+	s.compiling.Lock()
+	defer s.compiling.Unlock()
+	if list := s.use(key); list != nil {
+		return list, nil
+	}
+	memory := &account{store: s}
+	compiled, err := catalog.Compile(pages, memory)
+	if err != nil {
+		memory.freeAll()
+		return nil, err
+	}
+	memory.Free(memory.held - compiled.Size)
+	list := &sharedList{List: compiled, digest: key, account: memory, users: 1}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.lists[key] = list
+	return list, nil
+}
+
+func digestOf(pages []catalog.Page) digest {
+	hash := sha256.New()
+	for _, page := range pages {
+		_, _ = io.WriteString(hash, string(page.Tools)) // A hash never fails.
+	}
+	return digest(hash.Sum(nil))
+}
+
+func (s *Store) use(key digest) *sharedList {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	list := s.lists[key]
+	if list != nil {
+		list.users++
+	}
+	return list
+}
+
+// share gives a version, which may be nil, one more user.
+func (s *Store) share(v *version) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if v != nil {
+		v.users++
+	}
+}
+
+// drop ends one use of a version, which may be nil.
+func (s *Store) drop(v *version) {
+	for _, unused := range s.unuse(v) {
+		unused.freeAll()
+	}
+}
+
+// unuse returns the accounts that are left with no user.
+func (s *Store) unuse(v *version) []*account {
+	if v == nil {
+		return nil
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	v.users--
+	if v.users > 0 {
+		return nil
+	}
+	v.list.users--
+	if v.list.users > 0 {
+		return []*account{v.account}
+	}
+	delete(s.lists, v.list.digest)
+	return []*account{v.account, v.list.account}
+}
+
+// count adds to what the store holds, unless that would pass a limit.
+func (s *Store) count(size, limit int) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if size > 0 && s.held+size > limit {
+		return false
+	}
+	s.held += size
+	return true
+}
+
+// account is the part of a store that one fetch, list or version holds.
+type account struct {
+	store *Store
+	held  int
+}
+
+// Reserve takes memory from the store, and from the process's budget.
+func (a *account) Reserve(size int) bool {
+	if size == 0 {
+		return true
+	}
+	limit := a.store.limit
+	if a.held+size > ordinarySize {
+		limit -= limit / 4
+	}
+	if !a.store.count(size, limit) {
+		return false
+	}
+	if !a.store.memory.Reserve(size) {
+		a.store.count(-size, limit)
+		return false
+	}
+	a.held += size
+	return true
+}
+
+// Free gives back what Reserve took.
+func (a *account) Free(size int) {
+	a.held -= size
+	a.store.memory.Free(size)
+	a.store.count(-size, a.store.limit)
+}
+
+func (a *account) freeAll() { a.Free(a.held) }
