@@ -243,7 +243,8 @@ func TestABadAnnotationLeavesOutOnlyItsTool(t *testing.T) {
 func TestAListWithNoEndIsAFailure(t *testing.T) {
 	t.Parallel()
 	tools := startTools(t, modern, "a")
-	tools.rewrite(func(page *mcp.ListToolsResult) { page.NextCursor = "again" })
+	var pages atomic.Int64
+	tools.rewrite(func(page *mcp.ListToolsResult) { page.NextCursor = fmt.Sprint(pages.Add(1)) })
 	s := serveConfig(t, live(tools.url, "1h"))
 	s.awaitLog("has no end")
 	s.want(lie("", "a"), unavailable)

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 )
 
 func TestAFetchSeesToolsThatNeedClientCapabilities(t *testing.T) {
@@ -55,5 +57,28 @@ func TestAFetchSeesToolsThatNeedClientCapabilities(t *testing.T) {
 		if force, _ := fetched.Tool("ask").Arguments.Member("force"); force.TypeNames() != "boolean" {
 			t.Errorf("stateless %t: force is %s", stateless, force.TypeNames())
 		}
+	}
+}
+
+func TestALegacyServerThatAsksBeforeItListsIsAnswered(t *testing.T) {
+	options := &mcp.ServerOptions{Instructions: "Be brief.", SupportedProtocolVersions: []string{legacyVersion}}
+	server := mcp.NewServer(&mcp.Implementation{Name: "asking", Version: "1"}, options)
+	server.AddTool(&mcp.Tool{Name: "a", InputSchema: map[string]any{"type": "object"}}, nil)
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if list, isList := request.(*mcp.ListToolsRequest); isList {
+				if err := list.Session.Ping(ctx, nil); err != nil {
+					return nil, err
+				}
+			}
+			return next(ctx, method, request)
+		}
+	})
+	listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(listener.Close)
+
+	listing, err := (&Endpoint{URL: listener.URL}).List(t.Context(), catalog.Uncounted{})
+	if err != nil || listing.Instructions != `"Be brief."` || len(listing.Pages) != 1 {
+		t.Fatalf("got %v and %v", listing, err)
 	}
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
-const sessionHeader = "Mcp-Session-Id"
-
 // httpTransport is the client's side of Streamable HTTP.
 type httpTransport struct {
 	endpoint *Endpoint
@@ -37,12 +35,12 @@ func (t *httpTransport) send(ctx context.Context, message outgoing, receive func
 		return statusError(response.StatusCode, body)
 	}
 	if message.method == "initialize" {
-		t.sessionID = response.Header.Get(sessionHeader)
+		t.sessionID = response.Header.Get(header.SessionID)
 	}
 	if receive == nil {
 		return nil
 	}
-	if mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); mediaType == "text/event-stream" {
+	if mediaType, _, _ := mime.ParseMediaType(response.Header.Get(header.ContentType)); mediaType == "text/event-stream" {
 		return readEvents(body, receive)
 	}
 	answer, err := readBody(body)
@@ -80,8 +78,8 @@ func (t *httpTransport) do(ctx context.Context, method string, message outgoing)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", header.JSON)
-	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set(header.ContentType, header.JSON)
+	request.Header.Set(header.Accept, "application/json, text/event-stream")
 	if message.version != "" {
 		request.Header.Set(header.Version, message.version)
 	}
@@ -89,7 +87,7 @@ func (t *httpTransport) do(ctx context.Context, method string, message outgoing)
 		request.Header.Set(header.Method, message.method)
 	}
 	if t.sessionID != "" {
-		request.Header.Set(sessionHeader, t.sessionID)
+		request.Header.Set(header.SessionID, t.sessionID)
 	}
 	return (&http.Client{Transport: t}).Do(request)
 }
