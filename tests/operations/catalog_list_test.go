@@ -1,10 +1,6 @@
 package operations_test
 
 import (
-	"compress/gzip"
-	"encoding/json"
-	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -16,22 +12,7 @@ const (
 	zoneTool        = `{"name":"a","inputSchema":` + zoneSchema + `}`
 )
 
-// listRaw makes the server a modern one that answers tools/list with this result, gzipped.
-func (s *toolServer) listRaw(result string) {
-	s.answerWith(func(w http.ResponseWriter, r *http.Request) {
-		var call struct{ ID json.RawMessage }
-		_ = json.NewDecoder(r.Body).Decode(&call) // A bad request gets a bad answer.
-		answer := result
-		if r.Header.Get("Mcp-Method") == "server/discover" {
-			answer = `{"supportedVersions":["` + modern + `"],"ttlMs":60000.0}`
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Content-Encoding", "gzip")
-		zipped := harness.Must(gzip.NewWriterLevel(w, gzip.BestSpeed))
-		defer zipped.Close()
-		_, _ = fmt.Fprintf(zipped, `{"jsonrpc":"2.0","id":%s,"result":%s}`, call.ID, answer)
-	})
-}
+func (s *toolServer) listRaw(result string) { s.answerWith(harness.ToolList(result)) }
 
 func TestOddFieldsAndAnEmptyCursorDoNotFailAFetch(t *testing.T) {
 	t.Parallel()

@@ -18,8 +18,9 @@ type Store struct {
 	memory catalog.Memory
 	limit  int
 
-	// compiling is held by the one list that is being compiled.
-	compiling sync.Mutex
+	// compiling has a lock for each first byte of a digest, so that equal lists wait for each
+	// other, and others seldom do.
+	compiling [256]sync.Mutex
 	// mutex guards the rest, and each count of users.
 	mutex sync.Mutex
 	held  int
@@ -67,8 +68,8 @@ func (s *Store) succeed(earlier *catalog.Catalog, pages []catalog.Page) (*versio
 // compile returns a list that has one more user.
 func (s *Store) compile(pages []catalog.Page) (*sharedList, error) {
 	key := digestOf(pages)
-	s.compiling.Lock()
-	defer s.compiling.Unlock()
+	s.compiling[key[0]].Lock()
+	defer s.compiling[key[0]].Unlock()
 	if list := s.use(key); list != nil {
 		return list, nil
 	}
