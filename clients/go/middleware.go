@@ -116,6 +116,10 @@ func judged(ctx context.Context, r *http.Request, verdict *Verdict, body []byte)
 	for _, name := range []string{"Connection", "Upgrade", "HTTP2-Settings"} {
 		r.Header.Del(name)
 	}
+	// The guard delivers a body decoded, so compressing it would gain nothing.
+	if len(r.Header.Values("Accept-Encoding")) > 0 {
+		r.Header.Set("Accept-Encoding", "identity")
+	}
 	// Trailers were not judged, and a server might merge them with the headers.
 	r.Trailer, r.TransferEncoding = nil, nil
 	r.Body, r.ContentLength = http.NoBody, int64(len(body))

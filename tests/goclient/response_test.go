@@ -79,7 +79,10 @@ func TestHeadIsAppliedWithInterimResponsesAndTrailers(t *testing.T) {
 	t.Parallel()
 	_, client := start(t, "--config", harness.WriteFile(t, "config.yaml", "profiles: {default: {stateless: true}}"))
 	eachShape(t, func(t *testing.T, shape func(http.HandlerFunc) http.Handler) {
-		response := harness.Open(t, guard(t, client, shape(func(w http.ResponseWriter, _ *http.Request) {
+		response := harness.Open(t, guard(t, client, shape(func(w http.ResponseWriter, r *http.Request) {
+			if offer := r.Header.Get("Accept-Encoding"); offer != "identity" {
+				t.Errorf("the handler was offered %q", offer)
+			}
 			w.Header()["mcp-session-id"] = []string{"secret"}
 			w.WriteHeader(http.StatusEarlyHints)
 			w.Header().Set("Trailer", "Declared")

@@ -8,7 +8,7 @@ import type { Finding } from "./generated/mcpverdict/v1/finding.js";
 import { applyEdits, headerPairs, linesOf } from "./headers.js";
 import { Outlet } from "./outlet.js";
 import { handlerFailed, type Refusal, tooLarge, unavailable, upgradeRefused } from "./refusal.js";
-import { editRequest, peekBody } from "./request.js";
+import { askForPlainResponse, editRequest, peekBody } from "./request.js";
 
 export interface MiddlewareOptions<Request extends IncomingMessage = IncomingMessage> {
   /** Paths that are not MCP, such as /token. All others are checked. */
@@ -85,7 +85,11 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
         }
         editRequest(request, result.edits);
         verdicts.set(request, result);
-        capture(response, (captured) => void deliver(result, captured).catch((error) => refuse(unavailable(error))));
+        const restoreOffer = askForPlainResponse(request);
+        capture(response, (captured) => {
+          restoreOffer();
+          void deliver(result, captured).catch((error) => refuse(unavailable(error)));
+        });
       }
     } catch (error) {
       return refuse(unavailable(error));

@@ -91,3 +91,15 @@ export function editRequest(request: IncomingMessage, { set, remove }: Edits): v
   }
   request.rawHeaders = applyEdits(headerPairs(request.rawHeaders), edits).flat();
 }
+
+/**
+ * Asks the handler not to compress, since the guard delivers a body decoded. The function
+ * that is returned gives the client's offer back, for earlier middleware that compresses.
+ */
+export function askForPlainResponse(request: IncomingMessage): () => void {
+  const offer = request.headers["accept-encoding"];
+  if (offer === undefined) return () => {};
+  const offerOnly = (value: string): void => editRequest(request, { set: [["accept-encoding", value]], remove: [] });
+  offerOnly("identity");
+  return () => offerOnly(String(offer));
+}

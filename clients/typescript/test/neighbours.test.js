@@ -21,6 +21,16 @@ test("earlier compression does not hold up progress", { timeout: 20_000 }, async
   assert.equal(String(first), event(PROGRESS));
 });
 
+test("the handler is asked not to compress", async (t) => {
+  let offer;
+  const app = express().use(middleware((await serve(t)).client), (request, response) => {
+    offer = request.headers["accept-encoding"];
+    answer(request, response);
+  });
+  await send((await listen(t, app)).port, { headers: { "accept-encoding": "gzip" } });
+  assert.equal(offer, "identity");
+});
+
 test("express-session can end a response that has begun", async (t) => {
   const sessions = session({ secret: "test", resave: true, saveUninitialized: true });
   const { port } = await listen(t, express().use(middleware((await serve(t)).client), sessions, answer));

@@ -60,6 +60,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 	d.Profile, d.request = x.origin.Profile, req
 	if obstacle == nil {
 		d.settings = x.profile.requestSettings()
+		d.settings.Budget = (*scratchBudget)(x)
 		d.Result = d.judge.Decide(&d.settings, req)
 	} else {
 		d.Result = d.judge.Refuse(&x.profile.Request, req, obstacle)
@@ -77,6 +78,9 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 	x.passed = d.Mismatch == nil
 	x.refused = !x.passed
 	if x.passed && x.hasSlot {
+		if !shadow {
+			d.AskForPlainResponse(req.Headers)
+		}
 		x.handover = Handover{Expectation: d.Expectation.Clone(), Context: d.AppendContext(nil)}
 	}
 	return d

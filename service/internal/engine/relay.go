@@ -74,6 +74,7 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	defer x.account.Free(scanCost)
 
 	settings := x.profile.requestSettings()
+	settings.Budget = (*scratchBudget)(x)
 	r.judge = lineJudges.Get().(*message.Judge)
 	result := r.judge.Decide(&settings.Settings, line, r.Claims)
 	x.refreshStaleCatalog(result.RulesLackedTool, result.Mismatch, result.Notes)

@@ -206,6 +206,9 @@ func (s *Stream) step(fed bool, act func() error) error {
 	if err == nil {
 		err = s.out.Pause(fed, !s.shadow && s.guard.Settling())
 	}
+	if fault := s.guard.Stalled(); err == nil && fault != nil && !s.shadow {
+		err = &RefusalError{fault}
+	}
 	s.err = err
 	if err == nil {
 		s.setTimer()

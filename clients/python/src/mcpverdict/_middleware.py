@@ -97,7 +97,12 @@ def _inner_scope(scope: Scope, verdict: Verdict) -> Scope:
     return {
         **scope,
         "mcpverdict": verdict,
-        "headers": [line for line in verdict.edits.apply(scope["headers"]) if line[0].lower() not in _HOP_BY_HOP],
+        # The guard delivers a body decoded, so compressing it would gain nothing.
+        "headers": [
+            (name, b"identity" if name.lower() == b"accept-encoding" else value)
+            for name, value in verdict.edits.apply(scope["headers"])
+            if name.lower() not in _HOP_BY_HOP
+        ],
         # Response extensions, such as sending a file by its path, would go round the guard.
         "extensions": {name: value for name, value in extensions.items() if not name.startswith("http.response.")},
         # Under 2.4, frameworks expect send to raise when the client leaves. Delivery tells them through receive.

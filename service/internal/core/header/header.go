@@ -20,6 +20,7 @@ const (
 	ContentEncoding = "content-encoding"
 	Origin          = "origin"
 	Accept          = "accept"
+	AcceptEncoding  = "accept-encoding"
 	Connection      = "connection"
 	Upgrade         = "upgrade"
 	HTTP2Settings   = "http2-settings"

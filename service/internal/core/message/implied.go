@@ -92,6 +92,9 @@ func (s *Stage) checkUse(i int, name string) *finding.Finding {
 	if result.Outcome != policy.Deny {
 		return nil
 	}
+	if result.Refusal.Reason == finding.Unavailable {
+		return result.Refusal
+	}
 	refusal := finding.New(finding.PolicyDenied, "A call of %s must also pass as %s. %s", sent, call.Method, result.Refusal)
 	refusal.Rule = result.Refusal.Rule
 	return refusal

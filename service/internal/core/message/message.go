@@ -9,6 +9,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/scratch"
 )
 
 // Settings are what a message is judged under, on any transport.
@@ -24,6 +25,8 @@ type Settings struct {
 	Versions []string
 	Batches  Batches
 	Policy   []*policy.Rule
+	// Budget bounds what is decoded to judge the message. It may be nil.
+	Budget scratch.Budget
 }
 
 // Batches says when a batch may pass.

@@ -15,6 +15,7 @@ func (s *Stage) CheckPolicy(request policy.Request, refused *Routing) *finding.F
 	if !s.hasRules() {
 		return nil
 	}
+	request.Budget = s.settings.Budget
 	s.evaluation.Begin(request)
 	defer s.evaluation.Begin(policy.Request{})
 	if len(s.Members) == 0 {

@@ -18,7 +18,7 @@ const (
 	// stepsPerPayment is how much work is done between two payments.
 	stepsPerPayment = 100_000
 
-	stateBytes, wideTransitionBytes = 1200, 48
+	stateBytes, wideTransitionBytes = 1280, 48
 	endOfText                       = -1
 )
 
@@ -32,6 +32,8 @@ type automaton struct {
 	wide map[transition]*state
 	// unpaid counts the steps since the last payment.
 	unpaid int
+	// unreserved counts the bytes kept since then.
+	unreserved int
 
 	// visited has the number of the last transition that reached each instruction.
 	visited []int
@@ -55,11 +57,13 @@ type transition struct {
 var matched, failed = new(state), new(state)
 
 func newAutomaton(program *syntax.Prog) *automaton {
-	return &automaton{
+	a := &automaton{
 		program: program, anchored: program.StartCond()&syntax.EmptyBeginText != 0,
 		start: &state{previous: endOfText}, states: map[string]*state{}, wide: map[transition]*state{},
-		visited: make([]int, len(program.Inst)), unpaid: stepsPerKeptByte * (stateBytes + 8*len(program.Inst)),
+		visited: make([]int, len(program.Inst)),
 	}
+	a.keep(stateBytes + 8*len(program.Inst))
+	return a
 }
 
 func (a *automaton) search(text string, budget Budget) (matches, finished bool) {
@@ -88,10 +92,15 @@ func (a *automaton) search(text string, budget Budget) (matches, finished bool) 
 	return current == matched, a.pay(budget)
 }
 
+func (a *automaton) keep(bytes int) {
+	a.unpaid += stepsPerKeptByte * bytes
+	a.unreserved += bytes
+}
+
 func (a *automaton) pay(budget Budget) bool {
-	steps := a.unpaid
-	a.unpaid = 0
-	return budget.Spend(steps)
+	steps, bytes := a.unpaid, a.unreserved
+	a.unpaid, a.unreserved = 0, 0
+	return budget.Spend(steps) && budget.Keep(bytes)
 }
 
 func (a *automaton) followWide(from *state, character rune) *state {
@@ -100,7 +109,7 @@ func (a *automaton) followWide(from *state, character rune) *state {
 	if next == nil {
 		next = a.build(from, character)
 		a.wide[transition{from, character}] = next
-		a.unpaid += stepsPerKeptByte * wideTransitionBytes
+		a.keep(wideTransitionBytes)
 	}
 	return next
 }
@@ -166,7 +175,7 @@ func (a *automaton) stateOf(waiting []uint32, previous rune) *state {
 	if found == nil {
 		found = &state{waiting: waiting, previous: previous}
 		a.states[string(key)] = found
-		a.unpaid += stepsPerKeptByte * (stateBytes + 2*len(key))
+		a.keep(stateBytes + 2*len(key))
 	}
 	return found
 }

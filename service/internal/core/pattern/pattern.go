@@ -43,6 +43,8 @@ func (p *Pattern) Size() int { return len(p.program.Inst) }
 type Budget interface {
 	// Spend reports whether so many steps were left.
 	Spend(steps int) bool
+	// Keep reports whether there is room for so many more bytes.
+	Keep(bytes int) bool
 }
 
 // Matcher tests texts against one pattern, and keeps what it learns from each for the

@@ -8,6 +8,8 @@ import (
 
 type allowance int
 
+func (*allowance) Keep(int) bool { return true }
+
 func (a *allowance) Spend(steps int) bool {
 	*a -= allowance(steps)
 	return *a >= 0

@@ -2,7 +2,9 @@ package policy
 
 import (
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -108,7 +110,7 @@ func (e *Evaluation) decodeWhole(whole member) ref.Val {
 
 // decode goes one level deep.
 func (e *Evaluation) decode(m *member) ref.Val {
-	if !e.readText(len(m.text)) || e.parts > maxParts {
+	if !e.readText(len(m.text)) || e.parts > maxParts || !e.Keep(decodedSize(m.text)) {
 		return e.tooCostly()
 	}
 	var value ref.Val
@@ -131,6 +133,17 @@ func (e *Evaluation) decode(m *member) ref.Val {
 			e.quoteMember(m.name), typeOf(value), m.declaration.TypeNames())
 	}
 	return value
+}
+
+// decodedSize is the memory that a value takes, without its members or elements.
+func decodedSize(text jsonrpc.Value) int {
+	switch {
+	case text.IsObject(), text.IsArray():
+		return bytesPerContainer
+	case text.IsString() && strings.Contains(string(text), `\`):
+		return bytesPerValue + 2*len(text) // It is copied twice, where any other is shared.
+	}
+	return bytesPerValue
 }
 
 func (e *Evaluation) decodeString(m *member) ref.Val {
@@ -168,8 +181,14 @@ func (e *Evaluation) decodeObject(m *member) ref.Val {
 	*o = object{evaluation: e, members: both.room[:0], bytes: len(m.text), place: m.place, declaration: m.declaration}
 	for name, part := range m.text.Parts() {
 		e.parts++
-		if e.parts > maxParts {
+		if e.parts > maxParts || !e.Keep(len(name)) {
 			return e.tooCostly()
+		}
+		if count := len(o.members); count == cap(o.members) {
+			if !e.Keep(2 * count * bytesPerMember) {
+				return e.tooCostly()
+			}
+			o.members = slices.Grow(o.members, count)
 		}
 		o.longNames = o.longNames || len(name) > longName
 		o.members = append(o.members, member{name: name, text: part, isDefault: m.isDefault})
@@ -178,28 +197,18 @@ func (e *Evaluation) decodeObject(m *member) ref.Val {
 }
 
 func (e *Evaluation) decodeList(m *member) ref.Val {
-	var elements []*member
-	for _, part := range m.text.Parts() {
+	list := &lazyList{evaluation: e, array: m}
+	for range m.text.Parts() {
+		list.count++
 		e.parts++
 		if e.parts > maxParts {
 			return e.tooCostly()
 		}
-		elements = append(elements, &member{name: m.name, text: part, declaration: m.declaration.Element(), place: m.place, isDefault: m.isDefault})
 	}
-	return types.NewDynamicList((*adapter)(e), elements)
+	return list
 }
 
 func (e *Evaluation) tooCostly() ref.Val {
 	e.Spend(maxSteps + 1)
 	return failure("the arguments that it reads are over the cost limit")
-}
-
-// adapter decodes the elements of a list as they are read.
-type adapter Evaluation
-
-func (a *adapter) NativeToValue(native any) ref.Val {
-	if part, ours := native.(*member); ours {
-		return part.read((*Evaluation)(a))
-	}
-	return types.DefaultTypeAdapter.NativeToValue(native)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/scratch"
 )
 
 // Claims returns what the gateway has verified about the caller. It is called only
@@ -22,6 +23,8 @@ type Request struct {
 	Unverified []string
 	// Claims may be nil.
 	Claims Claims
+	// Budget bounds what the rules decode and build. It may be nil.
+	Budget scratch.Budget
 }
 
 // Call is what rules see of one message. When there is no call, it has only a version

@@ -10,6 +10,7 @@ import (
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/pattern"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/scratch"
 )
 
 // CEL's own cost tracking counts a call after it has returned, which is too late to stop
@@ -33,6 +34,12 @@ type meter struct {
 	operands []ref.Val
 	// matchers are kept by their pattern's text.
 	matchers map[string]*pattern.Matcher
+
+	memory scratch.Memory
+	// built is how much of the memory the running rule's own values use.
+	built int
+	// lacksMemory means that the evaluation was ended for want of memory, and not of steps.
+	lacksMemory bool
 }
 
 // Spend reports whether so many steps were left.
@@ -42,9 +49,10 @@ func (m *meter) Spend(steps int) bool {
 }
 
 // emptied returns a meter for the next request, which holds on to none of this one's values.
-func (m *meter) emptied() meter {
+func (m *meter) emptied(budget scratch.Budget) meter {
 	clear(m.operands)
-	return meter{operands: m.operands}
+	m.memory.FreeAll()
+	return meter{operands: m.operands, memory: scratch.Memory{Budget: budget}}
 }
 
 func (m *meter) exhausted() bool { return m.spent > maxSteps }
@@ -85,7 +93,7 @@ func planCosts(expression ast.Expr) *costPlan {
 			plan.addCall(node.AsCall())
 		case ast.MapKind:
 			for _, entry := range node.AsMap().Entries() {
-				plan.addText(entry.AsMapEntry().Key(), stepsPerByte)
+				plan.addText(entry.AsMapEntry().Key(), stepsPerByte, 0)
 			}
 		}
 	}))
@@ -105,13 +113,36 @@ func fixedSteps(expression ast.Expr) (steps int) {
 
 func (p *costPlan) addLoop(loop ast.ComprehensionExpr) {
 	round := stepsPerNode + fixedSteps(loop.LoopCondition()) + fixedSteps(loop.LoopStep())
-	p.tolls[loop.LoopCondition().ID()] = func(m *meter, _ ref.Val) { m.spendOrStop(round) }
+	collected := 0
+	if start := loop.AccuInit().Kind(); start == ast.ListKind || start == ast.MapKind {
+		collected = bytesPerValue + bytesPerContainer*countContainers(loop.LoopStep())
+	}
+	p.tolls[loop.LoopCondition().ID()] = func(m *meter, _ ref.Val) {
+		m.spendOrStop(round)
+		m.buildOrStop(collected)
+	}
 	p.tolls[loop.IterRange().ID()] = (*meter).payForKeys
 }
 
-func (p *costPlan) addText(operand ast.Expr, perByte int) {
+// countContainers counts the lists and maps that a loop's step writes out, less the list in
+// which map and filter wrap each element.
+func countContainers(step ast.Expr) (count int) {
+	ast.PreOrderVisit(step, ast.NewExprVisitor(func(node ast.Expr) {
+		if node.Kind() == ast.MapKind || node.Kind() == ast.ListKind && !isConstant(node) {
+			count++
+		}
+	}))
+	return max(count-1, 0)
+}
+
+// addText pays in steps and in bytes of memory for each byte of an operand.
+func (p *costPlan) addText(operand ast.Expr, steps, bytes int) {
 	if !isConstant(operand) {
-		p.tolls[operand.ID()] = func(m *meter, value ref.Val) { m.spendOrStop(perByte * lengthOf(value)) }
+		p.tolls[operand.ID()] = func(m *meter, value ref.Val) {
+			length := lengthOf(value)
+			m.spendOrStop(steps * length)
+			m.buildOrStop(bytes * length)
+		}
 	}
 }
 
@@ -122,7 +153,7 @@ func (p *costPlan) addCall(call ast.CallExpr) {
 		operators.OptSelect, "or", "orValue", "hasValue", "value", "dyn", "type", "optional.of", "matches":
 		// These hand their operands on unread, except for matches, which pays as it goes.
 	case operators.Index, operators.OptIndex:
-		p.addText(operands[1], stepsPerByte)
+		p.addText(operands[1], stepsPerByte, 0)
 	case operators.Equals, operators.NotEquals, "startsWith", "endsWith":
 		// A comparison with a literal takes no longer than the literal, which is paid for.
 		if operands[0].Kind() != ast.LiteralKind && operands[1].Kind() != ast.LiteralKind {
@@ -130,7 +161,7 @@ func (p *costPlan) addCall(call ast.CallExpr) {
 		}
 	case operators.In:
 		if isConstant(operands[1]) {
-			p.addText(operands[0], 1)
+			p.addText(operands[0], 1, 0)
 		} else {
 			p.addPriced(operands, payForIn)
 		}
@@ -140,7 +171,7 @@ func (p *costPlan) addCall(call ast.CallExpr) {
 			return
 		}
 		for _, operand := range operands {
-			p.addText(operand, stepsPerByteOf(function))
+			p.addText(operand, stepsPerByteOf(function), bytesPerByteOf(function))
 		}
 	}
 }

@@ -95,6 +95,7 @@ func payForContains(m *meter, operands []ref.Val) {
 func payForIndexOf(m *meter, operands []ref.Val) {
 	text, needle := lengthOf(operands[0]), lengthOf(operands[1])
 	m.spendOrStop(stepsPerByte*(text+needle) + text*min(needle, text))
+	m.buildOrStop(bytesPerByteOf("indexOf") * (text + needle))
 }
 
 // occurrences counts a needle in a text, up to the limit that the operand at limitAt may give.
@@ -117,6 +118,7 @@ func (m *meter) occurrences(operands []ref.Val, limitAt int) int {
 func payForReplace(m *meter, operands []ref.Val) {
 	count := m.occurrences(operands, 3)
 	m.spendOrStop(stepsPerByte * (lengthOf(operands[0]) + count*(2+lengthOf(operands[2]))))
+	m.buildOrStop(lengthOf(operands[0]) + count*lengthOf(operands[2]))
 }
 
 func payForSplit(m *meter, operands []ref.Val) {
@@ -125,19 +127,32 @@ func payForSplit(m *meter, operands []ref.Val) {
 		m.spendOrStop(maxSteps + 1)
 	}
 	m.spendOrStop(count * stepsPerPart)
+	m.buildOrStop(count * bytesPerValue)
 }
 
 func payForJoin(m *meter, operands []ref.Val) {
+	before := m.spent
 	m.payForContent(operands[0], stepsPerByte)
 	if len(operands) > 1 {
 		m.spendOrStop(stepsPerByte * partsOf(operands[0]) * lengthOf(operands[1]))
 	}
+	m.buildOrStop(writtenSize(operands[0], m.spent-before))
 }
 
 // payForFormat allows for a value that takes several times its size to write out.
 func payForFormat(m *meter, operands []ref.Val) {
 	m.spendOrStop(stepsPerPart * lengthOf(operands[0]))
+	before := m.spent
 	m.payForContent(operands[1], 16*stepsPerByte)
+	m.buildOrStop(writtenSize(operands[1], m.spent-before))
+}
+
+// writtenSize estimates the text that a value makes from the steps that were paid to write it.
+func writtenSize(value ref.Val, steps int) int {
+	if _, _, isLazy := undecodedSize(value); isLazy {
+		return 2 * steps / (stepsPerByte * stepsPerUndecodedByte)
+	}
+	return steps / stepsPerByte
 }
 
 func payForUnwrap(m *meter, operands []ref.Val) {
@@ -195,12 +210,8 @@ func undecodedSize(value ref.Val) (bytes, parts int, isLazy bool) {
 			bytes = o.bytes
 		}
 		return bytes, value.size(), true
-	case traits.Lister:
-		members, isLazy := value.Value().([]*member)
-		for _, m := range members {
-			bytes += len(m.text)
-		}
-		return bytes, len(members), isLazy
+	case *lazyList:
+		return len(value.array.text), value.count, true
 	}
 	return 0, 0, false
 }

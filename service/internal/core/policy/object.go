@@ -171,8 +171,14 @@ func looselyEqual(a, b string) bool {
 
 func (o *object) indexed() map[string][]*member {
 	if o.index == nil {
+		if !o.evaluation.Keep(bytesPerIndexEntry * len(o.members)) {
+			return nil
+		}
 		o.index = make(map[string][]*member, len(o.members))
 		for i := range o.members {
+			if !o.evaluation.Keep(len(o.members[i].name)) {
+				return nil
+			}
 			loose := looseName(o.members[i].name)
 			o.index[loose] = append(o.index[loose], &o.members[i])
 		}
@@ -187,6 +193,7 @@ func (o *object) keys() []string {
 		e.tooCostly()
 		return nil
 	}
+	e.buildOrStop(bytesPerValue * len(o.members))
 	o.listedBy = e.rule
 	reads := &e.rule.reads
 	names := make([]string, len(o.members))

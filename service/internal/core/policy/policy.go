@@ -5,6 +5,7 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/scratch"
 )
 
 // Outcome is what the rules say of a call.
@@ -63,7 +64,7 @@ var errTooCostly = &causeError{format: "it is over the cost limit"}
 // Begin starts on a request. Beginning with the zero Request lets go of the last.
 func (e *Evaluation) Begin(request Request) {
 	clear(e.held)
-	*e = Evaluation{request: request, held: e.held[:0], meter: e.emptied()}
+	*e = Evaluation{request: request, held: e.held[:0], meter: e.emptied(request.Budget)}
 }
 
 // Check applies the rules to a call. Their order never decides the outcome.
@@ -80,6 +81,8 @@ func (e *Evaluation) Check(rules []*Rule, call Call) Result {
 			e.held = append(e.held, rule)
 		}
 		switch {
+		case e.lacksMemory:
+			return e.deny(scratch.Overloaded())
 		case e.exhausted(), !rule.Allow && (result.holds || result.err != nil):
 			return e.deny(e.forbidden(rule, result))
 		case rule.Allow:
@@ -108,6 +111,7 @@ func (e *Evaluation) evaluate(rule *Rule) ruleResult {
 		return ruleResult{err: errTooCostly}
 	}
 	e.ruleState = ruleState{rule: rule}
+	e.forgetBuilt()
 	if holds, isSettled := rule.shortcut.settle(e); isSettled {
 		return ruleResult{holds: holds}
 	}

@@ -51,8 +51,7 @@ func (c *clientReader) Skim(fault *finding.Finding) framing.Skimmer {
 	})
 }
 
-// FrameEnded does nothing, since only the server's frames keep a settle window open.
-func (*clientReader) FrameEnded() {}
+func (c *clientReader) FrameEnded() { c.guard.window.clientLine = frameClock{} }
 
 // watch reads a line that reaches the server by another way. The line is not judged:
 // whatever a server may answer is made pending.

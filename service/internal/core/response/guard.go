@@ -36,6 +36,8 @@ type Guard struct {
 	finished bool
 	// broken is the fault after which nothing more could be read.
 	broken *finding.Finding
+	// stalled is the fault of a frame that missed its deadline, and so ended the response.
+	stalled *finding.Finding
 	// mislabelled is the fault of an event stream that has held bare JSON.
 	mislabelled *finding.Finding
 	// lastFailure is the last error that was made in the server's place.
@@ -49,6 +51,8 @@ type framer interface {
 	Write(data []byte)
 	// Partial reports whether a frame has begun and not ended.
 	Partial() bool
+	// Awaited reports whether that frame has a deadline.
+	Awaited() bool
 	// Undecided reports whether silence could complete a frame, and Idle lets it.
 	Undecided() bool
 	Idle()
@@ -102,6 +106,7 @@ func (g *Guard) Write(data []byte) error {
 	if g.consume(data) {
 		now := g.deps.Now()
 		g.noteInput(now)
+		g.timeFrame(now, len(data))
 		g.advance(now)
 	}
 	return g.err
@@ -131,6 +136,7 @@ func (g *Guard) WriteClient(data []byte) error {
 	if g.err == nil && g.client != nil {
 		g.client.Write(data)
 		g.client.Idle() // Every line end becomes LF, so CR need not be told from CRLF.
+		g.timeClientLine(len(data))
 	}
 	return g.err
 }
@@ -210,6 +216,7 @@ func (g *Guard) finish() {
 
 func (g *Guard) release(data []byte) {
 	if g.err == nil && len(data) > 0 {
+		g.decoder.CountReleased(len(data))
 		g.err = g.deps.Sink.Release(data)
 	}
 }

@@ -9,10 +9,12 @@ type window struct {
 	// begun is when the frame that is partly read began; zero until that is known.
 	begun  time.Time
 	orphan *orphan
+	// frame times the server's frame, and clientLine a stdio client's.
+	frame, clientLine frameClock
 }
 
 // endFrame is called by a framer at the end of each frame.
-func (g *Guard) endFrame() { g.window.begun = time.Time{} }
+func (g *Guard) endFrame() { g.window.begun, g.window.frame = time.Time{}, frameClock{} }
 
 // noteInput starts the clock on all that the last bytes brought.
 func (g *Guard) noteInput(now time.Time) {
@@ -56,6 +58,10 @@ func (g *Guard) advance(now time.Time) {
 	if !g.finished && g.framer.Undecided() && !now.Before(g.quietAt()) {
 		g.framer.Idle()
 		g.noteInput(w.lastInput)
+	}
+	g.endStalledFrames(now)
+	if g.finished && g.decoder != nil {
+		g.decoder.Stop() // The server may never end the stream, and the window is large.
 	}
 	if o := w.orphan; !g.finished && o != nil && !now.Before(o.deadline) {
 		if o.suspect.awaited() {
@@ -105,6 +111,11 @@ func (g *Guard) Deadline() (deadline time.Time, needed bool) {
 	}
 	if g.window.orphan != nil {
 		consider(g.window.orphan.deadline)
+	}
+	for _, clock := range [...]*frameClock{&g.window.frame, &g.window.clientLine} {
+		if clock.running() {
+			consider(clock.deadline())
+		}
 	}
 	return deadline, needed
 }

@@ -55,7 +55,7 @@ func TestSilenceEndsALineAtCR(t *testing.T) {
 func TestPauseInsideAJSONBody(t *testing.T) {
 	r := overJSON.start(t)
 	for _, c := range []byte(first) {
-		r.wait(time.Minute).released("").write(string(c))
+		r.wait(time.Second).released("").write(string(c))
 	}
 	r.wait(settle).released(first).write("\n").end().released(first + "\n").violated()
 }

@@ -33,6 +33,11 @@ func (b *Body) Add(data []byte) *finding.Finding { return b.Memory.extendFrame(&
 // Partial reports whether the body has begun.
 func (b *Body) Partial() bool { return len(b.Raw) > 0 }
 
+// Awaited is Partial, except for the white space that a server may send while a tool runs.
+func (b *Body) Awaited() bool {
+	return len(b.Raw) > maxPreamble || len(bytes.TrimLeft(b.Raw, " \t\r\n")) > 0
+}
+
 // HasUnprobed reports whether bytes have come since Complete was last called.
 func (b *Body) HasUnprobed() bool { return b.probed < len(b.Raw) }
 

@@ -15,25 +15,27 @@ import (
 const (
 	// decodeStep is how much is decoded at a time.
 	decodeStep = 16 << 10
-	// decoderCost is about what a decoder takes before its history grows.
+	// decoderCost is about what a decoder takes besides its window.
 	decoderCost = 128 << 10
 	// zstdWindow is the most that RFC 9659 lets HTTP use.
 	zstdWindow = 8 << 20
 )
 
-// decoders gives each coding's reader, and the most history that it keeps.
+// decoders gives each coding's reader, and what such a reader holds beyond decoderCost.
 var decoders = map[string]struct {
-	open    func(io.Reader) (io.Reader, error)
-	history int
+	open func(io.Reader) (io.Reader, error)
+	held func(io.Reader) int
 }{
-	"gzip":    {openGzip, 0},
-	"x-gzip":  {openGzip, 0},
-	"deflate": {func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }, 0},
-	"br":      {func(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil }, 16 << 20},
+	"gzip":    {openGzip, nil},
+	"x-gzip":  {openGzip, nil},
+	"deflate": {func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }, nil},
+	"br":      {func(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil }, brotliHeld},
 	"zstd": {func(r io.Reader) (io.Reader, error) {
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(zstdWindow))
-	}, zstdWindow},
+	}, zstdHeld},
 }
+
+var errNoRoom = errors.New("there is no memory for the decoder")
 
 // Decodable is false of stacked codings, whose work no output bounds.
 func Decodable(codings []string) bool {
@@ -65,11 +67,15 @@ type Decoder struct {
 	// suspend hands control back, and returns false once there will be no more input.
 	suspend func(struct{}) bool
 	input   []byte
-	// history is how much more the decoder's memory may grow.
-	history int
-	// These count the bytes decoded and the findings made since a frame was last kept.
-	bytesSinceKept, findingsSinceKept int
-	stopped                           bool
+	// reader is the library's while it runs, and reserved is what it takes of Memory.
+	reader   io.Reader
+	reserved int
+	// lacksRoom means that the budget has refused the reader's memory.
+	lacksRoom bool
+	expansion expansion
+	// findingsSinceKept counts the findings made since a frame was last kept.
+	findingsSinceKept int
+	stopped           bool
 }
 
 // Write takes the next bytes, cut anywhere.
@@ -85,7 +91,7 @@ func (d *Decoder) Write(data []byte) {
 // FrameKept is called for each frame that is kept. The decoder may be nil.
 func (d *Decoder) FrameKept() {
 	if d != nil {
-		d.bytesSinceKept, d.findingsSinceKept = 0, 0
+		d.findingsSinceKept = 0
 	}
 }
 
@@ -93,6 +99,13 @@ func (d *Decoder) FrameKept() {
 func (d *Decoder) CountFinding() {
 	if d != nil {
 		d.findingsSinceKept++
+	}
+}
+
+// CountReleased is called for all that goes to the client. The decoder may be nil.
+func (d *Decoder) CountReleased(size int) {
+	if d != nil {
+		d.expansion.released += size
 	}
 }
 
@@ -112,6 +125,9 @@ func (d *Decoder) Stop() {
 // Read gives the library its input.
 func (d *Decoder) Read(into []byte) (int, error) {
 	for len(d.input) == 0 {
+		if !d.reserve() {
+			return 0, errNoRoom
+		}
 		if d.suspend == nil || !d.suspend(struct{}{}) {
 			d.suspend = nil
 			return 0, io.EOF
@@ -119,24 +135,44 @@ func (d *Decoder) Read(into []byte) (int, error) {
 	}
 	n := copy(into, d.input)
 	d.input = d.input[n:]
+	d.expansion.countInput(n)
 	return n, nil
 }
 
 func (d *Decoder) run(suspend func(struct{}) bool) {
 	d.suspend = suspend
 	fault := d.decode()
+	d.Memory.Free(d.reserved)
+	d.reader, d.reserved = nil, 0
 	if fault != nil && !d.stopped {
 		d.Receiver.DecodingFailed(fault)
 	}
 }
 
+// reserve reports whether the budget has room for what the reader holds now. It is called
+// before each wait, for input or for the client.
+func (d *Decoder) reserve() bool {
+	size := decoderCost
+	if held := decoders[d.Coding].held; held != nil && d.reader != nil {
+		size += held(d.reader)
+	}
+	if size > d.reserved && !d.lacksRoom {
+		d.lacksRoom = !d.Memory.Reserve(size - d.reserved)
+		if !d.lacksRoom {
+			d.reserved = size
+		}
+	}
+	return !d.lacksRoom
+}
+
 func (d *Decoder) decode() *finding.Finding {
-	if !d.Memory.Reserve(decoderCost) {
+	if !d.reserve() {
 		return OutOfMemory()
 	}
-	coding := decoders[d.Coding]
-	d.history = coding.history
-	reader, err := coding.open(d)
+	reader, err := decoders[d.Coding].open(d)
+	if err == nil {
+		d.reader = reader
+	}
 	step := make([]byte, decodeStep)
 	for err == nil && d.Receiver.WantsMore() {
 		var n int
@@ -156,19 +192,18 @@ func (d *Decoder) decode() *finding.Finding {
 	return finding.New(finding.MalformedJSON, "The body cannot be decompressed: %s.", finding.Quote(err.Error()))
 }
 
-// account also gives up on a stream that is mostly dropped. A few bytes can stand for
-// gigabytes, and with no output the client's pace does not bound the work.
+// account says why the bytes that were just decoded cannot be used, if they cannot.
 func (d *Decoder) account(size int) *finding.Finding {
-	const furthest, mostDropped = 64 << 20, 10_000
-	growth := min(size, d.history)
-	d.history -= growth
-	if !d.Memory.Reserve(growth) {
+	const mostDropped = 10_000
+	d.expansion.decoded += size
+	switch {
+	case !d.reserve():
 		return OutOfMemory()
-	}
-	d.bytesSinceKept += size
-	if d.bytesSinceKept > d.FrameLimit+furthest || d.findingsSinceKept > mostDropped {
+	case d.expansion.exceeds(d.FrameLimit):
 		return finding.New(finding.LimitExceeded,
-			"A compressed stream has brought %d bytes in a row with nothing to deliver, so the rest is not read.", d.bytesSinceKept)
+			"A compressed stream has grown by over %d bytes more than %d times its size, so the rest is not read.", d.FrameLimit+spareAllowance, maxExpansion)
+	case d.findingsSinceKept > mostDropped:
+		return finding.New(finding.LimitExceeded, "A compressed stream has brought %d frames in a row with nothing to deliver, so the rest is not read.", mostDropped)
 	}
 	return nil
 }

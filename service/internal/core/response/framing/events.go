@@ -108,6 +108,16 @@ func (e *Events) RemoveMark() {
 // Partial reports whether a frame has begun and not ended.
 func (e *Events) Partial() bool { return len(e.Raw) > 0 || e.skimmer != nil }
 
+// Awaited is Partial, except for a few whole lines with no data. A server may send an
+// event's name or id, and then run a tool.
+func (e *Events) Awaited() bool {
+	if e.skimmer != nil || len(e.Raw) > maxPreamble {
+		return true
+	}
+	isInLine := e.lineStart < len(e.Raw) && len(e.Unmarked()) > 0 && !e.Undecided()
+	return isInLine || bytes.Contains(e.Raw, []byte("data:"))
+}
+
 // Idle takes a CR at the end of the input so far for a line end.
 func (e *Events) Idle() { e.decide(e) }
 

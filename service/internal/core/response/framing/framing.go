@@ -5,6 +5,9 @@ package framing
 
 import "strings"
 
+// maxPreamble is the most that may come ahead of a frame's data with no deadline.
+const maxPreamble = 16 << 10
+
 // Skimmer reads the data of a frame that cannot be kept, as it goes by.
 type Skimmer interface {
 	Write(data []byte)

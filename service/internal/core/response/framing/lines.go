@@ -52,6 +52,30 @@ func (l *Lines) Terminate() {
 // Abandon forgets a line that is partly read.
 func (l *Lines) Abandon() { l.Memory.Discard(&l.Raw) }
 
+// StartSkimming frees a line that is partly read, and has the rest of it skimmed.
+func (l *Lines) StartSkimming(fault *finding.Finding) {
+	if l.skimmer == nil {
+		l.skimmer = l.Receiver.Skim(fault)
+		l.skimmer.Write(l.Raw)
+		l.Memory.Discard(&l.Raw)
+	}
+}
+
+// DropRest skims what has come of a line, and leaves the rest of it unread.
+func (l *Lines) DropRest(fault *finding.Finding) {
+	l.StartSkimming(fault)
+	l.skimmer.End()
+	l.skimmer = unread{}
+}
+
+// Awaited reports whether a line has begun, and its end still matters.
+func (l *Lines) Awaited() bool { return l.Partial() && l.skimmer != Skimmer(unread{}) }
+
+type unread struct{}
+
+func (unread) Write([]byte) {}
+func (unread) End()         {}
+
 func (l *Lines) text(piece []byte) { l.add(piece, l.Limit) }
 
 func (l *Lines) add(piece []byte, limit int) {
@@ -60,9 +84,7 @@ func (l *Lines) add(piece []byte, limit int) {
 		if fault == nil {
 			return
 		}
-		l.skimmer = l.Receiver.Skim(fault)
-		l.skimmer.Write(l.Raw)
-		l.Memory.Discard(&l.Raw)
+		l.StartSkimming(fault)
 	}
 	l.skimmer.Write(piece)
 }

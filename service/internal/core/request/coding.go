@@ -1,0 +1,20 @@
+package request
+
+import (
+	"slices"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+)
+
+// AskForPlainResponse adds an edit to a verdict whose response will be guarded. The guard
+// delivers a body decoded, so compressing it would only cost memory and risk a limit.
+func (r *Result) AskForPlainResponse(headers []header.Field) {
+	const identity = "identity"
+	offersCoding := func(field header.Field) bool {
+		return header.Is(field.Name, header.AcceptEncoding) && field.Value != identity
+	}
+	if r.Expectation.Kind != mcp.PassThrough && slices.ContainsFunc(headers, offersCoding) {
+		r.Edits.Set = append(r.Edits.Set, header.Field{Name: header.AcceptEncoding, Value: identity})
+	}
+}

@@ -1,0 +1,94 @@
+package response
+
+import (
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+)
+
+// This file gives up on a frame that has begun and does not end. Between frames a stream
+// may be silent for any time.
+
+const (
+	// maxFrameSilence is the longest pause inside a frame.
+	maxFrameSilence = time.Minute
+	// A whole frame may take frameGrace, and a second for each minFrameRate bytes on the wire.
+	frameGrace   = 2 * time.Minute
+	minFrameRate = 1 << 10
+)
+
+// frameClock times a frame that is partly read. It is zero between frames.
+type frameClock struct {
+	begun, lastInput time.Time
+	received         int
+}
+
+func (c *frameClock) running() bool { return !c.begun.IsZero() }
+
+func (c *frameClock) countInput(now time.Time, size int) {
+	if !c.running() {
+		c.begun = now
+	}
+	c.lastInput = now
+	c.received += size
+}
+
+func (c *frameClock) deadline() time.Time {
+	tooSlow := c.begun.Add(frameGrace + time.Duration(c.received/minFrameRate)*time.Second)
+	if tooQuiet := c.lastInput.Add(maxFrameSilence); tooQuiet.Before(tooSlow) {
+		return tooQuiet
+	}
+	return tooSlow
+}
+
+func (c *frameClock) expired(now time.Time) bool { return c.running() && !now.Before(c.deadline()) }
+
+// stop returns the fault of a frame that has missed its deadline.
+func (c *frameClock) stop() *finding.Finding {
+	fault := finding.New(finding.LimitExceeded, "A frame has stalled: it is unfinished after %d seconds.", int(c.deadline().Sub(c.begun).Seconds()))
+	*c = frameClock{}
+	return fault
+}
+
+func (g *Guard) timeFrame(now time.Time, received int) {
+	if g.framer.Awaited() {
+		g.window.frame.countInput(now, received)
+	} else {
+		g.window.frame = frameClock{}
+	}
+}
+
+func (g *Guard) timeClientLine(received int) {
+	if len(g.client.Raw) > 0 {
+		g.window.clientLine.countInput(g.deps.Now(), received)
+	}
+}
+
+// endStalledFrames drops a line of stdio, where the session goes on, and ends an HTTP response.
+func (g *Guard) endStalledFrames(now time.Time) {
+	w := &g.window
+	if g.finished {
+		return
+	}
+	if w.clientLine.expired(now) {
+		g.client.StartSkimming(w.clientLine.stop())
+	}
+	if !w.frame.expired(now) {
+		return
+	}
+	fault := w.frame.stop()
+	if lines, isStdio := g.framer.(*lineFramer); isStdio {
+		lines.DropRest(fault)
+		g.noteInput(now)
+		return
+	}
+	g.stalled = fault
+	if g.format == asBody && g.onInvalid == pass {
+		g.finish() // The body of a failure is not ours to drop.
+	}
+	g.abandon(fault)
+}
+
+// Stalled returns why the guard has given up waiting for the server, or nil. The client's
+// response is then complete, and the exchange should be ended.
+func (g *Guard) Stalled() *finding.Finding { return g.stalled }
