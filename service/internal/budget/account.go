@@ -1,36 +1,121 @@
 package budget
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
-// Account is what one exchange holds of a budget. Close frees it all, so nothing that an
+// Account is what one exchange holds of a pool. Close frees it all, so nothing that an
 // exchange forgets can leak. It is safe for concurrent use.
 type Account struct {
-	mutex  sync.Mutex
-	budget *Budget
-	held   int
-	closed bool
+	pool  *Pool
+	owner Owner
+	// The shard's mutex guards the links.
+	shard          *shard
+	previous, next *Account
+
+	mutex sync.Mutex
+	group string
+	held  [resourceCount]int
+	pace  pace
+	// ending means that the owner has been told to end, and so will soon close the account.
+	ending, closed bool
 }
 
-// Open ties an unused account to a budget.
-func (a *Account) Open(budget *Budget) { a.budget = budget }
+// Owner is the exchange behind an account. It is told at most once to end, from any
+// goroutine, and must not block.
+type Owner interface {
+	// Evict ends the exchange to make room for another.
+	Evict(Eviction)
+	// Expire ends the exchange because its peer has missed a deadline.
+	Expire()
+}
 
-// Reserve takes size bytes for work under way, if the budget has them.
-func (a *Account) Reserve(size int) bool { return a.reserve(size, (*Budget).Reserve) }
+// Eviction says why an account's owner must end.
+type Eviction struct {
+	Resource  Resource
+	Group     string
+	HeldBytes int
+	Stalled   time.Duration
+}
 
-// ReserveForNew takes size bytes for new work, if the budget can spare them.
-func (a *Account) ReserveForNew(size int) bool { return a.reserve(size, (*Budget).ReserveForNew) }
+// Open ties an unused account to a pool, in the state Opening. One with no owner is never ended.
+func (a *Account) Open(pool *Pool, owner Owner) {
+	a.pool, a.owner = pool, owner
+	a.pace = pace{state: Opening, updated: pool.now()}
+	pool.add(a)
+}
 
-func (a *Account) reserve(size int, fromBudget func(*Budget, int) bool) bool {
-	if size == 0 {
+// Join puts the account in a group. No group can use up another's share of the pool.
+func (a *Account) Join(group string) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.group = group
+}
+
+// Reserve takes size bytes for work under way. It may wait for room.
+func (a *Account) Reserve(size int) bool {
+	return a.reserve(claim{resource: Memory, amount: size, ceiling: a.pool.ceilingUnderWay(), patience: underWayPatience})
+}
+
+// ReserveForNew takes size bytes for new work, which gets less of the pool. It may wait for room.
+func (a *Account) ReserveForNew(size int) bool {
+	return a.reserve(claim{resource: Memory, amount: size, ceiling: a.pool.ceilingForNew(), patience: newWorkPatience})
+}
+
+// ReserveSlot takes one of Streams or Listeners until Close. It may wait for room.
+func (a *Account) ReserveSlot(resource Resource) bool {
+	return a.reserve(claim{resource: resource, amount: 1, patience: newWorkPatience})
+}
+
+func (a *Account) reserve(c claim) bool {
+	if c.amount == 0 {
 		return true
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if a.closed || !fromBudget(a.budget, size) {
+	if a.closed || a.ending {
 		return false
 	}
-	a.held += size
+	c.account, c.group, c.total = a, a.group, a.held[c.resource]+c.amount
+	c.ordinary = c.resource != Memory || c.total <= a.pool.ordinarySize()
+	if c.ordinary {
+		c.ceiling = a.pool.Limit(c.resource)
+	}
+	if !a.pool.take(&c) && !a.queueFor(c) {
+		return false
+	}
+	a.held[c.resource] += c.amount
 	return true
+}
+
+// queueFor lets go of the mutex while the pool makes room.
+func (a *Account) queueFor(c claim) bool {
+	began := a.pool.now()
+	a.change(queued, 0)
+	a.mutex.Unlock()
+	granted := a.pool.makeRoom(&c)
+	a.mutex.Lock()
+	a.change(0, queued)
+	a.pace.queuedFor += a.pool.now() - began
+	if granted && a.closed {
+		a.pool.budgets[c.resource].Free(c.amount)
+		return false
+	}
+	return granted
+}
+
+// Queued returns how long the account has waited for room, in all.
+func (a *Account) Queued() time.Duration {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return a.pace.queuedFor
+}
+
+func (a *Account) isEnding() bool {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return a.ending || a.closed
 }
 
 // Free gives back size bytes. It never gives back more than the account holds.
@@ -40,16 +125,24 @@ func (a *Account) Free(size int) {
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	size = min(size, a.held)
-	a.held -= size
-	a.budget.Free(size)
+	size = min(size, a.held[Memory])
+	a.held[Memory] -= size
+	a.pool.budgets[Memory].Free(size)
 }
 
 // Close frees all that the account holds. Nothing can be reserved afterwards.
 func (a *Account) Close() {
 	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.budget.Free(a.held)
-	a.held = 0
+	wasClosed := a.closed
 	a.closed = true
+	for resource, held := range a.held {
+		if held > 0 {
+			a.pool.budgets[resource].Free(held)
+		}
+	}
+	clear(a.held[:])
+	a.mutex.Unlock()
+	if !wasClosed {
+		a.shard.remove(a)
+	}
 }

@@ -15,9 +15,6 @@ func New(limit int) *Budget { return &Budget{limit: int64(limit)} }
 // Reserve takes an amount, unless that would pass the limit.
 func (b *Budget) Reserve(amount int) bool { return b.reserveUpTo(amount, b.limit) }
 
-// ReserveForNew is Reserve for new work. It leaves the last eighth to the work under way.
-func (b *Budget) ReserveForNew(amount int) bool { return b.reserveUpTo(amount, b.limit-b.limit/8) }
-
 func (b *Budget) reserveUpTo(amount int, limit int64) bool {
 	for {
 		held := b.held.Load()

@@ -36,6 +36,9 @@ func (x *Exchange) RefuseFor(cause *finding.Finding) { x.obstacle = cause }
 
 // Judge decides a request that has come whole.
 func (x *Exchange) Judge(req *request.Request) *Decision {
+	if req.Cut {
+		return x.decide(req, x.obstacle, x.profile.Shadow) // only its id is read
+	}
 	scanCost := budget.ScanCost(req.Body)
 	if !x.account.ReserveForNew(scanCost) {
 		withoutBody := *req
@@ -54,6 +57,8 @@ func (x *Exchange) TurnAway(cause *finding.Finding) *Decision {
 
 func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shadow bool) *Decision {
 	begun := x.engine.clock.Now()
+	x.account.Change(budget.Working, budget.Opening|budget.Uploading|budget.Gathering|budget.Reading)
+	defer x.account.Change(0, budget.Working)
 	x.freeDecision()
 	d := decisions.Get().(*Decision)
 	x.decision = d
@@ -62,7 +67,11 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 		d.settings = x.profile.requestSettings()
 		d.settings.Budget = (*scratchBudget)(x)
 		d.Result = d.judge.Decide(&d.settings, req)
-	} else {
+		if d.Mismatch == nil {
+			obstacle = x.reserveListener(&d.Expectation)
+		}
+	}
+	if obstacle != nil {
 		d.Result = d.judge.Refuse(&x.profile.Request, req, obstacle)
 	}
 	x.refreshStaleCatalog(d.RulesLackedTool, d.Mismatch, d.Notes)

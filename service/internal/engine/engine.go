@@ -40,18 +40,17 @@ const (
 type Engine struct {
 	profiles atomic.Pointer[map[string]*Profile]
 	// fallback lends its limits to an exchange whose profile is unknown.
-	fallback        Profile
-	memory, streams *budget.Budget
-	observer        Observer
-	clock           Clock
+	fallback Profile
+	pool     *budget.Pool
+	observer Observer
+	clock    Clock
 }
 
 // New returns an engine that has these profiles.
 func New(options Options, profiles ...Profile) *Engine {
 	e := &Engine{
 		fallback: NewProfile(""),
-		memory:   budget.New(cmp.Or(options.MaxHeld, DefaultMaxHeld)),
-		streams:  budget.New(cmp.Or(options.MaxStreams, DefaultMaxStreams)),
+		pool:     budget.NewPool(cmp.Or(options.MaxHeld, DefaultMaxHeld), cmp.Or(options.MaxStreams, DefaultMaxStreams)),
 		observer: cmp.Or[Observer](options.Observer, silentObserver{}),
 		clock:    cmp.Or[Clock](options.Clock, systemClock{}),
 	}
@@ -84,15 +83,20 @@ type ProfileUsage struct{ HeldBytes, Streams int }
 
 // ReserveShared counts memory that outlives any exchange, such as a catalog. It reports
 // false if there is no room. Give the bytes back with FreeShared.
-func (e *Engine) ReserveShared(size int) bool { return e.memory.ReserveForNew(size) }
+func (e *Engine) ReserveShared(size int) bool { return e.pool.ReserveShared(size) }
 
 // FreeShared gives back what ReserveShared took.
-func (e *Engine) FreeShared(size int) { e.memory.Free(size) }
+func (e *Engine) FreeShared(size int) { e.pool.FreeShared(size) }
 
 // Usage returns the figures of this moment.
 func (e *Engine) Usage() Usage {
+	profiles := map[string]ProfileUsage{}
+	for name, holding := range e.pool.Holdings() {
+		profiles[name] = ProfileUsage{HeldBytes: holding.Bytes, Streams: holding.Streams}
+	}
 	return Usage{
-		HeldBytes: e.memory.Held(), MaxHeldBytes: e.memory.Limit(),
-		Streams: e.streams.Held(), MaxStreams: e.streams.Limit(),
+		HeldBytes: e.pool.Held(budget.Memory), MaxHeldBytes: e.pool.Limit(budget.Memory),
+		Streams: e.pool.Held(budget.Streams), MaxStreams: e.pool.Limit(budget.Streams),
+		SharedBytes: e.pool.Shared(), Profiles: profiles,
 	}
 }

@@ -18,6 +18,8 @@ var (
 	ErrCallerLeft = errors.New("the call broke off")
 	// ErrNeedsRelay is the error for a stdio stream whose client's lines would get past the rules.
 	ErrNeedsRelay = errors.New("the profile has rules, which on stdio can be enforced only through a relay")
+	// ErrLate marks the refusal of a request that has missed its deadline.
+	ErrLate = errors.New("the request took too long to arrive")
 	// ErrPanicked stands for a panic that has been logged.
 	ErrPanicked = errors.New("mcpverdict failed while judging; see its log")
 )

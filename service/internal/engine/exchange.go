@@ -41,11 +41,14 @@ type Exchange struct {
 	interrupter Interrupter
 	// interruption is why the engine ended the exchange while the door was waiting.
 	interruption atomic.Pointer[error]
+	// answeredInterruption means that the request was decided after it.
+	answeredInterruption bool
 }
 
 // Interrupter is a door's way to be woken from a read or a write.
 type Interrupter interface {
-	// Interrupt ends the call with an error. It is called from any goroutine.
+	// Interrupt ends the call with an error. It is called from any goroutine, perhaps after End,
+	// and must not block.
 	Interrupt(cause error)
 }
 
@@ -53,7 +56,11 @@ type Interrupter interface {
 // may be nil for a door that never waits.
 func (e *Engine) Begin(ctx context.Context, door Door, interrupter Interrupter) *Exchange {
 	x := &Exchange{engine: e, profile: &e.fallback, origin: Origin{Context: ctx, Door: door}, interrupter: interrupter}
-	x.account.Open(e.memory)
+	var owner budget.Owner
+	if interrupter != nil {
+		owner = (*accountOwner)(x)
+	}
+	x.account.Open(e.pool, owner)
 	// A gateway's own reply can come before any request is judged, and may answer none.
 	x.handover.Expectation.Kind = mcp.Listen
 	return x
@@ -71,6 +78,7 @@ func (x *Exchange) UseProfile(name string) {
 	x.profile = profile
 	x.origin.Profile = profile.Name
 	x.origin.Known = true
+	x.account.Join(profile.Name)
 }
 
 // OnlyObserve says, after UseProfile, that the gateway acts on none of our answers. The
@@ -89,9 +97,9 @@ func (x *Exchange) OpenStream() error {
 	if x.hasSlot {
 		return nil
 	}
-	x.hasSlot = x.engine.streams.Reserve(1)
+	x.hasSlot = x.account.ReserveSlot(budget.Streams)
 	if !x.hasSlot {
-		return &RefusalError{finding.New(finding.Unavailable, "The service is overloaded: it has its limit of %d streams open.", x.engine.streams.Limit())}
+		return &RefusalError{finding.New(finding.Unavailable, "The service is overloaded: it has its limit of %d streams open.", x.engine.pool.Limit(budget.Streams))}
 	}
 	return nil
 }
@@ -107,7 +115,7 @@ func (x *Exchange) interrupt(cause error) {
 // End frees all that the exchange holds, and records what is not yet on record. err is what
 // ended the door's work, or nil. A second call does nothing.
 func (x *Exchange) End(err error) {
-	if cause := x.interruption.Load(); cause != nil {
+	if cause := x.interruption.Load(); cause != nil && !x.answeredInterruption {
 		err = *cause
 	}
 	// A guard that has panicked once may do so again. That is logged, and the rest is still freed.
@@ -121,10 +129,6 @@ func (x *Exchange) End(err error) {
 		return nil
 	})
 	x.account.Close()
-	if x.hasSlot {
-		x.hasSlot = false
-		x.engine.streams.Free(1)
-	}
 }
 
 // recordFailure records a refusal that the door has not put on record.

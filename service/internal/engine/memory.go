@@ -32,11 +32,15 @@ func (x *Exchange) ReserveMessage(size int) error {
 	}
 	isFirst := !x.hasMessage
 	x.hasMessage = true
+	x.account.Change(budget.Reading, 0)
 	if !isFirst && size <= SmallMessage {
 		return nil
 	}
 	return x.addMessageCost(2 * size) // as it came, and decoded
 }
+
+// MessageArrived says that the door has read all of the message that it reserved.
+func (x *Exchange) MessageArrived() { x.account.Change(0, budget.Reading) }
 
 // ReserveParts makes room for the values that decoding the current message will make.
 // Its error is a *RefusalError.

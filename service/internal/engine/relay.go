@@ -28,6 +28,7 @@ type RelayOutput interface {
 
 // WriteClient takes the next bytes that a stdio client sent.
 func (s *Stream) WriteClient(data []byte) error {
+	s.exchange.account.Progress(len(data))
 	return s.clientStep(func() error {
 		if s.relay != nil && s.shadow {
 			s.relay.forward(data)
@@ -144,6 +145,6 @@ func (r *relay) send(act func() error) {
 		return
 	}
 	out := &r.stream.out
-	defer out.discount(out.clock.Now())
+	defer out.endSend(out.beginSend())
 	r.err = act()
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
@@ -70,7 +71,13 @@ func (x *Exchange) Adopt(handover Handover) error {
 		return &RefusalError{x.obstacle}
 	}
 	x.handover = handover
-	return x.OpenStream()
+	if err := x.OpenStream(); err != nil {
+		return err
+	}
+	if cause := x.reserveListener(&handover.Expectation); cause != nil {
+		return &RefusalError{cause}
+	}
+	return nil
 }
 
 // Guard begins to judge the response. Its error is ErrBadContext or ErrNeedsRelay.
@@ -79,6 +86,7 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 		return nil, ErrNeedsRelay
 	}
 	x.FinishRequest()
+	x.account.Change(0, budget.Opening|budget.Uploading|budget.Gathering)
 	handover := x.handover
 	x.handover = Handover{}
 	facts, err := handover.read()
@@ -89,7 +97,7 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 		x.keepMessage() // the stream may hold on to what the message brought
 	}
 
-	s := &Stream{exchange: x, shadow: x.profile.Shadow, out: timedOutput{output: out, clock: x.engine.clock}}
+	s := &Stream{exchange: x, shadow: x.profile.Shadow, out: timedOutput{output: out, clock: x.engine.clock, account: &x.account}}
 	deps := response.Deps{Sink: (*sink)(s), Now: s.out.now, Budget: &x.account}
 	deps.Inspector = x.profile.listWatcherFor(handover.Expectation)
 	if start.Relay != nil {
@@ -124,6 +132,7 @@ func (s *Stream) Begin() error { return s.step(false, s.guard.Tick) }
 
 // Write takes the server's next bytes.
 func (s *Stream) Write(data []byte) error {
+	s.exchange.account.Progress(len(data))
 	return s.step(true, func() error {
 		if err := s.bypass(data); err != nil {
 			return err
@@ -141,6 +150,9 @@ func (s *Stream) Close(last []byte) (response.Summary, error) {
 		return response.Summary{}, s.err
 	}
 	s.err = errClosed
+	s.exchange.account.Progress(len(last))
+	s.exchange.account.Change(budget.Working, budget.MidFrame)
+	defer s.exchange.account.Change(0, budget.Working)
 	if err := s.bypass(last); err != nil {
 		return response.Summary{}, err
 	}
@@ -199,6 +211,7 @@ func (s *Stream) step(fed bool, act func() error) error {
 		return s.err
 	}
 	s.err = ErrPanicked // it stays only if a panic cuts the step short
+	s.exchange.account.Change(budget.Working, 0)
 	err := act()
 	if err == nil {
 		err = s.flush()
@@ -212,8 +225,18 @@ func (s *Stream) step(fed bool, act func() error) error {
 	s.err = err
 	if err == nil {
 		s.setTimer()
+		s.awaitPeer()
 	}
 	return err
+}
+
+// awaitPeer tells the account that a step is over, and whether the peer now owes anything.
+func (s *Stream) awaitPeer() {
+	var owed budget.State
+	if s.guard.MidFrame() {
+		owed = budget.MidFrame
+	}
+	s.exchange.account.Change(owed, budget.Working|budget.MidFrame)
 }
 
 func (s *Stream) setTimer() {

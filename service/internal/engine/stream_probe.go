@@ -48,6 +48,6 @@ func (s *Stream) meetDeadline() error {
 		return nil
 	}
 	p.waiting, p.sentAt = true, now
-	defer s.out.discount(s.out.clock.Now())
+	defer s.out.endSend(s.out.beginSend())
 	return p.send()
 }

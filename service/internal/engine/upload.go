@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"time"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/budget"
@@ -34,6 +35,7 @@ func (x *Exchange) ReceiveHead(head request.Request) *Decision {
 	u := &upload{request: head, headCost: x.keepMessage()}
 	u.body = Buffer{account: &x.account, reserve: (*budget.Account).ReserveForNew}
 	x.upload = u
+	x.account.Change(budget.Uploading, budget.Opening)
 	lineCost := max(budget.PartsCost(len(head.Headers))-u.headCost, 0)
 	if !x.account.ReserveForNew(lineCost) {
 		return x.giveUpUpload(nil, false)
@@ -46,6 +48,10 @@ func (x *Exchange) ReceiveHead(head request.Request) *Decision {
 	u.awaitsID = isOversize
 	return nil
 }
+
+// AwaitWholeBody says, after ReceiveHead, that the gateway sends nothing until it has the whole
+// body. Its silence is then no sign that the client has paused.
+func (x *Exchange) AwaitWholeBody() { x.account.Change(budget.Gathering, budget.Uploading) }
 
 // AwaitsID reports, after ReceiveHead, that the request will be refused, and that the start
 // of its body is wanted only for the id. A door that cannot have it in time calls CutBody.
@@ -61,6 +67,7 @@ func (x *Exchange) ReplyWithoutID() finding.Reply {
 
 // ReceiveBody takes the body's next bytes. The decision may point into them.
 func (x *Exchange) ReceiveBody(chunk []byte, last bool) *Decision {
+	x.account.Progress(len(chunk))
 	body := &x.upload.body
 	if last && len(body.Bytes()) == 0 {
 		return x.judgeUpload(chunk, true)
@@ -83,7 +90,15 @@ func (x *Exchange) hasEnoughToRefuse() bool {
 }
 
 // CutBody says that the door cannot get the rest of the body. It always decides.
-func (x *Exchange) CutBody() *Decision { return x.judgeUpload(x.upload.body.Bytes(), false) }
+func (x *Exchange) CutBody() *Decision {
+	if cause := x.interruption.Load(); cause != nil {
+		x.answeredInterruption = true
+		if !errors.Is(*cause, ErrLate) {
+			x.obstacle = causeOf(*cause)
+		}
+	}
+	return x.judgeUpload(x.upload.body.Bytes(), false)
+}
 
 func (x *Exchange) judgeUpload(body []byte, whole bool) *Decision {
 	req := &x.upload.request

@@ -2,6 +2,7 @@ package grpcwire
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net"
 	"net/http"
@@ -10,9 +11,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/test/bufconn"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -77,15 +80,13 @@ func callUnary(t *testing.T, door engine.Door, body io.Reader) (code, refused st
 			},
 		},
 	}.Register(server, judge)
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	listener := bufconn.Listen(64 << 10)
 	go func() { _ = server.Serve(listener) }()
 
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+listener.Addr().String()+"/door/Judge", body)
 	request.Header.Set("Content-Type", "application/grpc")
 	transport := &http.Transport{Protocols: new(http.Protocols), ResponseHeaderTimeout: time.Minute}
+	transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return listener.DialContext(ctx) }
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	response, err := transport.RoundTrip(request) //nolint:bodyclose // it is closed below, on another goroutine
 	if err != nil {
@@ -101,13 +102,14 @@ func callUnary(t *testing.T, door engine.Door, body io.Reader) (code, refused st
 }
 
 func TestAStalledMessageIsEndedAndFreed(t *testing.T) {
-	defer func(usual time.Duration) { readTimeout = usual }(readTimeout)
-	readTimeout = 10 * time.Millisecond
-	never, unblock := io.Pipe()
-	defer unblock.Close()
-	announcesAMebibyte := bytes.NewReader([]byte{0, 0, 0x10, 0, 0})
-	if code, _ := callUnary(t, engine.DoorValidate, io.MultiReader(announcesAMebibyte, never)); code != "4" {
-		t.Errorf("got the status %s, want DEADLINE_EXCEEDED", code)
+	for name, start := range map[string][]byte{"nothing": nil, "half a prefix": {0, 0}, "a small one": {0, 0, 0, 0, 9}, "a mebibyte": {0, 0, 0x10, 0, 0}} {
+		synctest.Test(t, func(t *testing.T) {
+			never, unblock := io.Pipe()
+			defer unblock.Close()
+			if code, _ := callUnary(t, engine.DoorValidate, io.MultiReader(bytes.NewReader(start), never)); code != "4" {
+				t.Errorf("%s: got the status %s, want DEADLINE_EXCEEDED", name, code)
+			}
+		})
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -18,10 +17,8 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/poison"
 )
 
-// readTimeout is how long a gateway may take to send one message.
-var readTimeout = 30 * time.Second
-
-var errStalled = status.Error(codes.DeadlineExceeded, "the message took too long to arrive")
+// readStep is how much of a large message counts as progress.
+const readStep = 512 << 10
 
 // inbox reads the messages of one call, each charged to the exchange until the next.
 type inbox struct {
@@ -79,20 +76,20 @@ func (in *inbox) next() ([]byte, error) {
 	return message, nil
 }
 
-// read ends a call whose large message stalls, since its memory is reserved already.
+// read takes a large message in steps, so that the exchange can tell a slow one from a stalled one.
 func (in *inbox) read(size int) (mem.BufferSlice, error) {
-	var timer *time.Timer
-	if size > engine.SmallMessage {
-		timer = time.AfterFunc(readTimeout, func() { in.Interrupt(errStalled) })
-	}
-	pieces, err := in.transport.Read(size)
-	if timer != nil && !timer.Stop() {
-		pieces.Free()
-		return nil, errStalled
+	pieces, err := in.transport.Read(min(size, readStep))
+	for done := readStep; err == nil && done < size; done += readStep {
+		in.exchange.Progress(readStep)
+		var more mem.BufferSlice
+		more, err = in.transport.Read(min(size-done, readStep))
+		pieces = append(pieces, more...)
 	}
 	if err != nil {
+		pieces.Free()
 		return nil, callerLeft(err)
 	}
+	in.exchange.MessageArrived()
 	return pieces, nil
 }
 
@@ -113,6 +110,9 @@ func callerLeft(err error) error {
 
 // statusError returns what the gateway is told of the error that ended an exchange.
 func statusError(err error) error {
+	if errors.Is(err, engine.ErrLate) {
+		return status.Error(codes.DeadlineExceeded, err.Error())
+	}
 	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
 		return status.Error(codes.Unavailable, refusal.Cause.Message)
 	}

@@ -2,15 +2,28 @@ package grpcwire
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 // joined holds the buffers in which a message's frames are put together. Unlike
 // gRPC's pool, it does not clear what is about to be overwritten.
 var joined bufferPool
 
-// bufferPool has a pool for each quarter of a power of two.
-type bufferPool [4 * 32]sync.Pool
+// maxPooled is the most bytes that are kept in buffers for large messages.
+const maxPooled = 32 << 20
+
+// bufferPool has a size of buffer for each quarter of a power of two.
+type bufferPool struct {
+	small [4 * 15]sync.Pool
+
+	mutex sync.Mutex
+	// large has the oldest first, and largeBytes is the sum of their capacities.
+	large      []*[]byte
+	largeBytes int
+}
 
 func sizeClass(size int) (class, capacity int) {
 	shift := max(bits.Len(uint(size-1)), 3) - 3
@@ -20,8 +33,13 @@ func sizeClass(size int) (class, capacity int) {
 
 func (p *bufferPool) Get(size int) *[]byte {
 	class, capacity := sizeClass(max(size, 1))
-	buffer, found := p[class].Get().(*[]byte)
-	if !found {
+	var buffer *[]byte
+	if capacity <= engine.SmallMessage {
+		buffer, _ = p.small[class].Get().(*[]byte)
+	} else {
+		buffer = p.takeLarge(capacity)
+	}
+	if buffer == nil {
 		buffer = new(make([]byte, capacity))
 	}
 	*buffer = (*buffer)[:size]
@@ -29,6 +47,34 @@ func (p *bufferPool) Get(size int) *[]byte {
 }
 
 func (p *bufferPool) Put(buffer *[]byte) {
-	class, _ := sizeClass(cap(*buffer))
-	p[class].Put(buffer)
+	class, capacity := sizeClass(cap(*buffer))
+	if capacity <= engine.SmallMessage {
+		p.small[class].Put(buffer)
+	} else if capacity <= maxPooled {
+		p.keepLarge(buffer)
+	}
+}
+
+func (p *bufferPool) takeLarge(capacity int) *[]byte {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for i, buffer := range slices.Backward(p.large) {
+		if cap(*buffer) == capacity {
+			p.large = slices.Delete(p.large, i, i+1)
+			p.largeBytes -= capacity
+			return buffer
+		}
+	}
+	return nil
+}
+
+func (p *bufferPool) keepLarge(buffer *[]byte) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.large = append(p.large, buffer)
+	p.largeBytes += cap(*buffer)
+	for p.largeBytes > maxPooled {
+		p.largeBytes -= cap(*p.large[0])
+		p.large = slices.Delete(p.large, 0, 1)
+	}
 }

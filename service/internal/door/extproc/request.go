@@ -36,6 +36,7 @@ func (p *process) onRequestHeaders(in *procMessage) error {
 	if p.requestIsDuplex() {
 		return nil // the reply would send the headers upstream
 	}
+	p.exchange.AwaitWholeBody()
 	return p.stream.Send(requestHeadersReply(nil))
 }
 

@@ -19,7 +19,7 @@ func Register(mux *http.ServeMux, judge *engine.Engine) {
 
 func serve(judge *engine.Engine, w http.ResponseWriter, r *http.Request) {
 	in := newUpload(w, r)
-	exchange := judge.Begin(r.Context(), engine.DoorForwardAuth, nil)
+	exchange := judge.Begin(r.Context(), engine.DoorForwardAuth, in)
 	// Nothing is written yet, so that a panic cannot leave half a pass behind.
 	var reply finding.Reply
 	err := exchange.Protect(func() error {
@@ -30,6 +30,7 @@ func serve(judge *engine.Engine, w http.ResponseWriter, r *http.Request) {
 		reply = refuse(refusal.Cause.Reply()) // End records the refusal.
 	}
 	exchange.End(err)
+	in.finish()
 	if !in.whole {
 		w.Header().Set("Connection", "close")
 		defer in.discard()

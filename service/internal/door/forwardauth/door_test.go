@@ -5,7 +5,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
@@ -44,14 +43,6 @@ func TestTheRequestIsReadFromForwardedHeadersOrItself(t *testing.T) {
 	}
 	ask(t, judge, harness.Request{Path: path + "/absent", Body: ping}, 503, "absent")
 	ask(t, judge, harness.Request{Path: path + "/", Body: ping}, 404, "")
-}
-
-func TestAStalledBodyIsRefused(t *testing.T) {
-	defer func(old time.Duration) { timeout = old }(timeout)
-	timeout = time.Second
-	// The last chunk never comes.
-	stalled := harness.Request{Path: path, Headers: []string{"Transfer-Encoding: chunked\r\n\r\n2c\r\n" + ping}}
-	ask(t, engine.New(engine.Options{}, engine.NewProfile("default")), stalled, 413, "forwardBody")
 }
 
 func TestAnOverloadIsRefusedUnlessTheProfileIsInShadowMode(t *testing.T) {

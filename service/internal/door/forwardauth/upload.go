@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
@@ -12,8 +13,8 @@ import (
 
 const chunkSize = 32 << 10
 
-// timeout is how long a gateway may take to send a body, and then to take the reply.
-var timeout = 30 * time.Second
+// replyTimeout is how long a gateway may take over the reply, and the rest of a refused body.
+const replyTimeout = 30 * time.Second
 
 // upload is the body of one call.
 type upload struct {
@@ -21,14 +22,15 @@ type upload struct {
 	controller *http.ResponseController
 	// whole means that the body has been read to its end.
 	whole bool
+
+	mutex sync.Mutex
+	// finished means that the exchange is over, and the connection may be serving another.
+	finished bool
 }
 
 func newUpload(w http.ResponseWriter, r *http.Request) *upload {
 	controller := http.NewResponseController(w)
-	// These fail only on a connection that is closed, and then so does the read.
-	_ = controller.SetReadDeadline(time.Now().Add(timeout))
-	_ = controller.SetWriteDeadline(time.Now().Add(2 * timeout))
-	_ = controller.EnableFullDuplex()
+	_ = controller.EnableFullDuplex() // it fails only on HTTP/2, which is full duplex already
 	return &upload{request: r, controller: controller}
 }
 
@@ -36,7 +38,6 @@ func newUpload(w http.ResponseWriter, r *http.Request) *upload {
 func (u *upload) feed(exchange *engine.Exchange) *engine.Decision {
 	if exchange.AwaitsID() {
 		u.limitReading(engine.IDWait)
-		defer u.limitReading(timeout)
 	}
 	size := int64(chunkSize)
 	if declared := u.request.ContentLength; 0 <= declared && declared < size {
@@ -57,6 +58,24 @@ func (u *upload) feed(exchange *engine.Exchange) *engine.Decision {
 
 func (u *upload) limitReading(wait time.Duration) {
 	_ = u.controller.SetReadDeadline(time.Now().Add(wait)) // on a closed connection the read fails too
+}
+
+// Interrupt makes the body's read fail.
+func (u *upload) Interrupt(error) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	if !u.finished {
+		u.limitReading(-time.Second)
+	}
+}
+
+// finish takes the connection's deadlines over from the exchange.
+func (u *upload) finish() {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	u.finished = true
+	u.limitReading(replyTimeout)
+	_ = u.controller.SetWriteDeadline(time.Now().Add(replyTimeout)) // on a closed connection the write fails too
 }
 
 // discard follows the reply. Closing on unread bytes would reset the connection, and

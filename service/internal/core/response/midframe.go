@@ -1,0 +1,9 @@
+package response
+
+// MidFrame reports whether the server or a stdio client has sent only a part of a frame.
+func (g *Guard) MidFrame() bool {
+	if g.format == unread || g.finished {
+		return false
+	}
+	return g.framer.Partial() || g.client != nil && g.client.Partial()
+}

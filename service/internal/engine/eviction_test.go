@@ -1,0 +1,82 @@
+package engine_test
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// deafCaller is a door whose caller reads nothing until the call is interrupted.
+type deafCaller struct {
+	woken chan struct{}
+	cause error
+}
+
+func (d *deafCaller) Interrupt(cause error) {
+	d.cause = cause
+	close(d.woken)
+}
+
+func (d *deafCaller) Release([]byte) error {
+	<-d.woken
+	return engine.ErrCallerLeft
+}
+
+func (*deafCaller) Violation(*finding.Finding) error { return nil }
+func (*deafCaller) Note(*finding.Finding) error      { return nil }
+func (*deafCaller) Pause(_, _ bool) error            { return nil }
+
+func TestACallerThatDoesNotReadGivesWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		judge := engine.New(engine.Options{MaxStreams: 1}, engine.NewProfile(engine.DefaultProfile))
+		door := &deafCaller{woken: make(chan struct{})}
+		deaf := judge.Begin(t.Context(), engine.DoorValidateStream, door)
+		deaf.UseProfile("")
+		err := deaf.Adopt(engine.Handover{Expectation: mcp.Expectation{Kind: mcp.Listen}})
+		stream, guardErr := deaf.Guard(engine.ResponseStart{Headers: []header.Field{{Name: "content-type", Value: "text/event-stream"}}}, door)
+		if err := errors.Join(err, guardErr); err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			deaf.End(stream.Write([]byte(`data: {"jsonrpc":"2.0","method":"notifications/message"}` + "\n\n")))
+		}()
+		time.Sleep(time.Hour)
+		if usage := judge.Usage().Profiles[engine.DefaultProfile]; usage.Streams != 1 {
+			t.Fatalf("with room for it, the profile holds %+v", usage)
+		}
+		next := judge.Begin(t.Context(), engine.DoorExtProc, nil)
+		defer next.End(nil)
+		next.UseProfile("")
+		if err := next.OpenStream(); err != nil || !strings.Contains(door.cause.Error(), "short of streams") {
+			t.Errorf("the new call got %v, and the stalled one %v", err, door.cause)
+		}
+	})
+}
+
+func TestListeningStreamsLeaveTheLastSlots(t *testing.T) {
+	judge := engine.New(engine.Options{MaxStreams: 16}, engine.NewProfile(engine.DefaultProfile))
+	passed := 0
+	for range 16 {
+		exchange := judge.Begin(t.Context(), engine.DoorExtProc, nil)
+		defer exchange.End(nil)
+		exchange.UseProfile("")
+		if err := exchange.OpenStream(); err != nil {
+			t.Fatal(err)
+		}
+		if exchange.Judge(&request.Request{Method: http.MethodGet}).Mismatch == nil {
+			passed++
+		}
+	}
+	if passed != 14 {
+		t.Errorf("%d of 16 GETs passed, want 14", passed)
+	}
+}
