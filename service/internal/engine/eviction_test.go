@@ -62,6 +62,18 @@ func TestACallerThatDoesNotReadGivesWay(t *testing.T) {
 	})
 }
 
+func TestAMissedDeadlineIsOnRecordAsTheServicesOwnDoing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seen, door := &witness{}, &deafCaller{woken: make(chan struct{})}
+		exchange := engine.New(engine.Options{Observer: seen}).Begin(t.Context(), engine.DoorValidateStream, door)
+		<-door.woken
+		exchange.End(engine.ErrCallerLeft)
+		if !errors.Is(door.cause, engine.ErrLate) || len(seen.requests) != 1 {
+			t.Errorf("the door was told %v, and the records are %v", door.cause, seen.requests)
+		}
+	})
+}
+
 func TestListeningStreamsLeaveTheLastSlots(t *testing.T) {
 	judge := engine.New(engine.Options{MaxStreams: 16}, engine.NewProfile(engine.DefaultProfile))
 	passed := 0

@@ -5,42 +5,14 @@ import (
 	"errors"
 	"net"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
-
-// stalledTransport has no bytes, and wakes its reader when the call is ended.
-type stalledTransport struct {
-	transportStream
-	ended chan struct{}
-}
-
-func (s stalledTransport) Read(int) (mem.BufferSlice, error) {
-	<-s.ended
-	return nil, context.Canceled
-}
-
-func (s stalledTransport) WriteStatus(*status.Status) error {
-	close(s.ended)
-	return nil
-}
-
-func TestEndingAStalledMessageIsTheServicesOwnDoing(t *testing.T) {
-	defer func(usual time.Duration) { readTimeout = usual }(readTimeout)
-	readTimeout = time.Millisecond
-	in := &inbox{transport: stalledTransport{ended: make(chan struct{})}}
-	if _, err := in.read(1 << 20); !errors.Is(err, errStalled) {
-		t.Errorf("got %v", err)
-	}
-}
 
 func TestAFailedSendIsBlamedOnTheRightSide(t *testing.T) {
 	failures := make(chan error, 2)
