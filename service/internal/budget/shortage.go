@@ -25,7 +25,8 @@ type shortage struct {
 	takenAt time.Duration
 	// holders can be ended, and those that hold most and have stalled longest come first.
 	holders []holder
-	groups  map[string]int
+	// groups leaves out the accounts that have joined none, which have no share.
+	groups map[string]int
 	// leaving are the accounts that have been told to end.
 	leaving []holder
 	// freeable is what is held by those that may soon finish or stall.
@@ -47,7 +48,8 @@ func (a *Account) asHolder(resource Resource, now time.Duration) holder {
 	h := holder{account: a, group: a.group, held: a.held[resource]}
 	if a.pace.state.waitsForPeer() && a.isActive(resource) {
 		h.waiting, h.lag = true, a.pace.lag
-		h.inflated = resource == Memory && h.held > a.pool.ordinarySize() && h.held/inflation > a.pace.moved
+		// A message is reserved whole before it comes, which is no fault of its sender's.
+		h.inflated = a.pace.state&Reading == 0 && h.held > a.pool.ordinarySize() && h.held/inflation > a.pace.moved
 	}
 	return h
 }
@@ -70,7 +72,9 @@ func (s *shortage) survey(p *Pool, resource Resource, now time.Duration) {
 		case a.ending:
 			s.leaving = append(s.leaving, h)
 		case a.owner != nil:
-			s.groups[h.group] += h.held
+			if h.group != "" {
+				s.groups[h.group] += h.held
+			}
 			s.holders = append(s.holders, h)
 			if a.pace.state&queued == 0 && a.isActive(resource) {
 				s.freeable += h.held
@@ -101,7 +105,7 @@ func (s *shortage) relieve(p *Pool, c *claim) (evictions []func(), hopeless bool
 	}
 	missing := p.Held(c.resource) + c.amount - c.ceiling - s.stillLeaving(c.resource)
 	share := c.ceiling / s.groupsWith(c.group)
-	isOwedShare := s.groups[c.group]+c.amount <= share
+	isOwedShare := c.group != "" && s.groups[c.group]+c.amount <= share
 	// Those that have stalled go first. Honest work goes only for another group's share.
 	rules := []func(*holder) bool{func(h *holder) bool { return c.outranks(h, now) }}
 	if isOwedShare && (s.freeable < missing || now-c.began >= c.waitForShare()) {
@@ -116,7 +120,9 @@ func (s *shortage) relieve(p *Pool, c *claim) (evictions []func(), hopeless bool
 			if evict := h.markEnding(c.resource, now, mustGiveWay); evict != nil {
 				evictions = append(evictions, evict)
 				s.leaving = append(s.leaving, *h)
-				s.groups[h.group] -= h.held
+				if h.group != "" {
+					s.groups[h.group] -= h.held
+				}
 				missing -= h.held
 				h.held = 0
 			}
