@@ -18,7 +18,7 @@ import (
 
 // fillBudget takes all that new work may have of an 8 MiB budget, which is seven
 // eighths, with a call that announces a message of half that and never sends it.
-func fillBudget(t *testing.T, server *harness.Server) (free func()) {
+func fillBudget(t *testing.T, server *harness.Server) {
 	t.Helper()
 	const admitted = 7 << 20
 	never, writer := io.Pipe()
@@ -37,24 +37,24 @@ func fillBudget(t *testing.T, server *harness.Server) (free func()) {
 			response.Body.Close()
 		}
 	}()
-	free = func() { cancel(); writer.Close() }
-	t.Cleanup(free)
+	t.Cleanup(func() { cancel(); writer.Close() })
 	awaitMetric(t, server, held, admitted)
-	return free
 }
 
-func TestFullBudgetTurnsNewWorkAwayAndSparesStreams(t *testing.T) {
+func TestAStalledMessageGivesWayOnlyWhenItsRoomIsNeeded(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, "--max-held-bytes=8MiB")
 	connection := server.Dial()
 	underWay := mustGuard(harness.Patient(t), t, connection)
 	awaitMetric(t, server, held, 0)
-	free := fillBudget(t, server)
-	wantEveryDoor(t, connection, all(unavailable))
-	underWay.finish(t)
-	free()
-	awaitMetric(t, server, held, 0)
+	fillBudget(t, server)
 	wantEveryDoor(t, connection, all(passed))
+	awaitMetric(t, server, held, 7<<20)
+	if got := validate(harness.Patient(t), connection, []byte(oneString(1<<20))); got != passed {
+		t.Errorf("a large call got %s", got)
+	}
+	underWay.finish(t)
+	awaitMetric(t, server, held, 0)
 }
 
 func TestStreamCapTurnsOnlyNewStreamsAway(t *testing.T) {
@@ -88,17 +88,13 @@ func TestOverloadReachesClientsThroughEnvoy(t *testing.T) {
 	harness.EachFilter(t, func(t *testing.T, filter string) {
 		server := harness.Serve(t, "--max-held-bytes=8MiB")
 		envoy, upstream := startEnvoy(t, filter, http.HandlerFunc(answer), nil, server)
-		free := fillBudget(t, server)
-		for _, body := range []string{call("{}"), oneString(1 << 20)} {
-			response := harness.Send(t, envoy.Address, post("/mcp", body))
-			if got := refusal(response.Status, response.Body, nil); got != unavailable {
-				t.Errorf("%d bytes: got %s", len(body), got)
-			}
+		response := harness.Send(t, envoy.Address, post("/mcp", oneString(8<<20)))
+		if got := refusal(response.Status, response.Body, nil); got != unavailable {
+			t.Errorf("got %s", got)
 		}
 		if received := upstream.Take(); len(received) > 0 {
 			t.Errorf("%d requests reached the server", len(received))
 		}
-		free()
 		awaitMetric(t, server, held, 0)
 		wantResult(t, envoy)
 	})

@@ -102,6 +102,9 @@ func process(ctx context.Context, connection *grpc.ClientConn, body []byte) stri
 }
 
 func refusal(code int, body string, err error) string {
+	if err != nil && strings.Contains(err.Error(), "code = Unavailable desc = The service ran short") {
+		return unavailable
+	}
 	if err == nil && code == http.StatusServiceUnavailable && strings.Contains(body, `"UNAVAILABLE"`) {
 		return unavailable
 	}
