@@ -33,5 +33,6 @@ func (p *profiles) apply(loaded []config.Profile) {
 			next[i].Live = source
 		}
 	}
+	p.observer.Metrics.SetProfiles(next)
 	p.engine.SetProfiles(next)
 }

@@ -93,7 +93,7 @@ install_promtool() {
 		exit 1
 	}
 	# Debian 12 has promtool in the package prometheus, and later releases in one of its own.
-	unpack_debian promtool '?name(^prom(etheus|tool)$)'
+	unpack_debian promtool '?or(?exact-name(prometheus),?exact-name(promtool))'
 }
 
 install_envoy

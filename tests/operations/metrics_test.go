@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
 
 func TestTrafficCannotMultiplySeries(t *testing.T) {
@@ -51,4 +53,22 @@ func TestTheManualNamesExactlyTheMetricsThatExist(t *testing.T) {
 			t.Errorf("the manual lacks %s", match[1])
 		}
 	}
+}
+
+func TestMetricsNameWhoHoldsAndWhoWasEnded(t *testing.T) {
+	t.Parallel()
+	s := serveConfig(t, "profiles: {default: {}, hog: {}}", "--max-streams=8")
+	stalled := s.open("hog")
+	part := []byte("data: " + strings.Repeat("a", 100<<10))
+	check(t, stalled.Send(&pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Chunk{Chunk: part}}))
+	s.Await("the part to be held", func() bool { return s.series(`profile_held_bytes{profile="hog"}`) >= float64(len(part)) })
+	s.awaitSeries(`profile_open_streams{profile="hog"}`, 1)
+	s.awaitSeries(`profile_held_bytes{profile="default"}`, 0)
+
+	for range 7 {
+		s.open("hog")
+	}
+	s.open("").finish(result("a"))
+	s.awaitSeries(`evictions_total{profile="hog",resource="streams"}`, 1)
+	s.awaitSeries(`evictions_total{profile="default",resource="streams"}`, 0)
 }

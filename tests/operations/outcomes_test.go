@@ -32,6 +32,9 @@ func (s *service) wantOneResponse(door, outcome string) {
 	want := []string{fmt.Sprintf("mcpverdict_responses_total{door=%q,outcome=%q,profile=\"default\"} 1", door, outcome)}
 	var got []string
 	for line := range strings.Lines(s.metrics()) {
+		if strings.HasSuffix(line, " 0\n") {
+			continue
+		}
 		if strings.HasPrefix(line, "mcpverdict_responses_total{") || strings.Contains(line, `"(unknown)"`) || strings.Contains(line, `outcome="refuse"`) {
 			got = append(got, strings.TrimSpace(line))
 		}

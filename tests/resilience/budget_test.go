@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -63,7 +64,8 @@ func TestAnAnswerLostForWantOfMemoryDoesNotBlameTheServer(t *testing.T) {
 		}
 	}
 	awaitMetric(t, server, openStreams, 0)
-	if _, metrics := harness.Get(t, "http://"+server.HTTP+"/metrics"); strings.Contains(metrics+server.Logs(), "MISSING_RESPONSE") {
+	_, metrics := harness.Get(t, "http://"+server.HTTP+"/metrics")
+	if regexp.MustCompile(`MISSING_RESPONSE"\} [1-9]`).MatchString(metrics) || strings.Contains(server.Logs(), "MISSING_RESPONSE") {
 		t.Error("the metrics or the log have MISSING_RESPONSE")
 	}
 }

@@ -76,7 +76,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 	}
 	x.refreshStaleCatalog(d.RulesLackedTool, d.Mismatch, d.Notes)
 
-	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers}
+	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers, Meta: d.Meta}
 	d.record = RequestRecord{Subject: subject, Outcome: requestOutcome(d.Mismatch, shadow || x.unenforced), Cause: d.Mismatch, Notes: d.Notes, Begun: begun}
 	x.engine.observer.Request(&x.origin, &d.record)
 

@@ -26,6 +26,9 @@ const (
 	contextID     = ":id"
 	contextHost   = ":host"
 	contextResume = ":resume"
+	// These two are the subject's Trace.
+	contextTraceParent = ":traceparent"
+	contextTraceState  = ":tracestate"
 	// These two have no value, and are there only if true.
 	contextSession   = ":session"
 	contextDiscovery = ":discovery"
@@ -63,6 +66,12 @@ func (d *Decision) AppendContext(context []byte) []byte {
 	if len(d.Expectation.Pending) != 1 {
 		context = appendEntry(context, contextMethod, about.Method)
 		context = appendEntry(context, contextID, about.ID)
+	}
+	if about.Trace.Parent != "" {
+		context = appendEntry(context, contextTraceParent, about.Trace.Parent)
+	}
+	if state := about.Trace.State; state != "" && len(state) <= maxCorrelationValue {
+		context = appendEntry(context, contextTraceState, state)
 	}
 	room := 1 + len(TraceHeaders)
 	for _, field := range about.Headers {
@@ -121,6 +130,10 @@ func (h Handover) read() (facts requestFacts, err error) {
 			facts.Name = entry.Value
 		case contextID:
 			facts.ID = entry.Value
+		case contextTraceParent:
+			facts.Trace.Parent = entry.Value
+		case contextTraceState:
+			facts.Trace.State = entry.Value
 		default:
 			if len(facts.Headers) <= len(TraceHeaders) && isCorrelationHeader(entry) {
 				facts.Headers = append(facts.Headers, entry)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 )
 
@@ -64,7 +65,14 @@ type Subject struct {
 	Method, Name, ID string
 	// Headers has at least the request's RequestIDHeader and TraceHeaders.
 	Headers []header.Field
+	// Meta is the request's params._meta. A response's subject has none.
+	Meta message.Meta
+	// Trace is for Observer.Request to set. The response's subject then has it, on any replica.
+	Trace TraceContext
 }
+
+// TraceContext is a W3C traceparent and its tracestate.
+type TraceContext struct{ Parent, State string }
 
 // RequestIDHeader joins a record to the gateway's own log.
 const RequestIDHeader = "x-request-id"

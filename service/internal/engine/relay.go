@@ -79,7 +79,7 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	r.judge = lineJudges.Get().(*message.Judge)
 	result := r.judge.Decide(&settings.Settings, line, r.Claims)
 	x.refreshStaleCatalog(result.RulesLackedTool, result.Mismatch, result.Notes)
-	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID}
+	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID, Meta: result.Meta}
 	r.record = RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun}
 	if result.Mismatch == nil {
 		return nil, true, nil

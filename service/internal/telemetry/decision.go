@@ -21,10 +21,16 @@ const (
 type subject struct {
 	method, name, id, requestID string
 	traceHeaders                []header.Field
+	// trace is from params._meta, or from the request that a response answers.
+	trace engine.TraceContext
 }
 
 func subjectFrom(about *engine.Subject) subject {
 	kept := subject{method: clip(about.Method), name: clip(withoutCredentials(about.Name)), id: clip(about.ID)}
+	kept.trace = about.Trace
+	if parent, state := about.Meta.TraceContext(); parent != "" {
+		kept.trace = engine.TraceContext{Parent: strings.Clone(parent), State: strings.Clone(state)}
+	}
 	for _, field := range about.Headers {
 		if header.Is(field.Name, engine.RequestIDHeader) {
 			kept.requestID = clip(field.Value)

@@ -1,20 +1,24 @@
 package telemetry
 
 import (
+	"sync/atomic"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
-	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
 // Metrics are the service's own series. Every label's value comes from the
 // configuration or from a fixed list, so traffic cannot multiply them.
 type Metrics struct {
 	Registry *prometheus.Registry
+	// listed names the profiles that have series even while they hold nothing.
+	listed atomic.Pointer[[]string]
 
 	requests, responses, violations, notes *prometheus.CounterVec
+	evictions, evictedBytes                *prometheus.CounterVec
 	reloads, refreshes                     *prometheus.CounterVec
 	reloaded, refreshed, tools             *prometheus.GaugeVec
 	degraded                               *prometheus.GaugeVec
@@ -34,34 +38,24 @@ func NewMetrics() *Metrics {
 		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, labels)
 	}
 	return &Metrics{
-		Registry:   registry,
-		requests:   counter("requests_total", "Requests judged.", "profile", "door", "outcome", "reason"),
-		responses:  counter("responses_total", "Responses guarded.", "profile", "door", "outcome"),
-		violations: counter("violations_total", "Rules that responses broke.", "profile", "door", "outcome", "reason"),
-		notes:      counter("notes_total", "Irregularities that stopped nothing.", "profile", "door", "reason"),
-		reloads:    counter("reloads_total", "Reloads of the configuration or the certificates.", "what", "result"),
-		reloaded:   gauge("last_reload_successful", "1 if the files that are on disk are the ones in use.", "what"),
-		refreshes:  counter("catalog_refreshes_total", "Fetches of a tool catalog.", "profile", "result"),
-		refreshed:  gauge("catalog_last_refresh_successful", "1 if the last fetch of a tool catalog succeeded.", "profile"),
-		tools:      gauge("catalog_tools", "Tools in a fetched catalog; absent until the first fetch succeeds.", "profile"),
-		degraded:   gauge("catalog_degraded", "1 if the last fetched list was empty, had a bad tool, or lacked a header that was known.", "profile"),
+		Registry:     registry,
+		requests:     counter("requests_total", "Requests judged.", "profile", "door", "outcome", "reason"),
+		responses:    counter("responses_total", "Responses guarded.", "profile", "door", "outcome"),
+		violations:   counter("violations_total", "Rules that responses broke.", "profile", "door", "outcome", "reason"),
+		notes:        counter("notes_total", "Irregularities that stopped nothing.", "profile", "door", "reason"),
+		evictions:    counter("evictions_total", "Exchanges that were ended to make room.", "profile", "resource"),
+		evictedBytes: counter("evicted_bytes_total", "Bytes that those exchanges held.", "profile"),
+		reloads:      counter("reloads_total", "Reloads of the configuration or the certificates.", "what", "result"),
+		reloaded:     gauge("last_reload_successful", "1 if the files that are on disk are the ones in use.", "what"),
+		refreshes:    counter("catalog_refreshes_total", "Fetches of a tool catalog.", "profile", "result"),
+		refreshed:    gauge("catalog_last_refresh_successful", "1 if the last fetch of a tool catalog succeeded.", "profile"),
+		tools:        gauge("catalog_tools", "Tools in a fetched catalog; absent until the first fetch succeeds.", "profile"),
+		degraded:     gauge("catalog_degraded", "1 if the last fetched list was empty, had a bad tool, or lacked a header that was known.", "profile"),
 		duration: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
 			Namespace: namespace, Name: "decision_seconds", Help: "Time taken to judge a request.",
 			Buckets: prometheus.ExponentialBuckets(1e-5, 10, 6),
 		}, []string{"door"}),
 	}
-}
-
-// WatchUsage adds the series of what traffic holds, which are read when they are scraped.
-func (m *Metrics) WatchUsage(usage func() engine.Usage) {
-	gauge := func(name, help string, read func() int) {
-		options := prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}
-		promauto.With(m.Registry).NewGaugeFunc(options, func() float64 { return float64(read()) })
-	}
-	gauge("held_bytes", "Bytes of traffic that are held in memory.", func() int { return usage().HeldBytes })
-	gauge("held_bytes_limit", "The most bytes of traffic that may be held.", func() int { return usage().MaxHeldBytes })
-	gauge("open_streams", "ValidateStream and ext_proc calls under way.", func() int { return usage().Streams })
-	gauge("open_streams_limit", "The most streams that may be under way.", func() int { return usage().MaxStreams })
 }
 
 // Loaded starts the series of something that can be reloaded.

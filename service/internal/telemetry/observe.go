@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -35,10 +34,14 @@ type Observer struct {
 	Tracing *Tracing
 }
 
+var _ engine.EvictionObserver = (*Observer)(nil)
+
+const unknownProfile = "(unknown)"
+
 // profileLabel keeps a name that a caller made up from becoming a series.
 func profileLabel(origin *engine.Origin) string {
 	if !origin.Known {
-		return "(unknown)"
+		return unknownProfile
 	}
 	return origin.Profile
 }
@@ -68,12 +71,22 @@ func (o *Observer) Request(origin *engine.Origin, record *engine.RequestRecord) 
 		return
 	}
 	about := subjectFrom(&record.Subject)
-	span := o.Tracing.start(origin, &about, "mcpverdict.request", record.Begun)
-	span.SetAttributes(attribute.String("mcpverdict.outcome", outcome), attribute.String("mcpverdict.reason", reason))
-	span.End()
+	var span trace.Span
+	if o.Tracing == nil {
+		record.Trace = encodeTrace(decodeTrace(about.trace))
+	} else {
+		span, record.Trace = o.Tracing.start(origin, &about, "mcpverdict.request", record.Begun)
+		endRequestSpan(span, record)
+	}
 	if logged {
 		o.write(requestLine, origin, &about, span, record.Outcome, record.Cause)
 	}
+}
+
+// Evicted counts an exchange that was ended to make room. Its own record says the rest.
+func (o *Observer) Evicted(origin *engine.Origin, eviction engine.Eviction) {
+	o.Metrics.evictions.WithLabelValues(profileLabel(origin), string(eviction.Resource)).Inc()
+	o.Metrics.evictedBytes.WithLabelValues(profileLabel(origin)).Add(float64(eviction.HeldBytes))
 }
 
 func (o *Observer) countNote(origin *engine.Origin, note *finding.Finding) {
@@ -87,6 +100,8 @@ type responseObserver struct {
 	subject    subject
 	span       trace.Span
 	violations int
+	// lastViolation is the last that was not past maxLogged.
+	lastViolation *finding.Finding
 }
 
 // maxLogged keeps one endless stream from filling the log. The metric counts on.
@@ -96,7 +111,7 @@ const maxLogged = 10
 func (o *Observer) Response(origin *engine.Origin, about *engine.Subject) engine.ResponseObserver {
 	r := &responseObserver{observer: o, origin: origin, subject: subjectFrom(about)}
 	if o.Tracing != nil {
-		r.span = o.Tracing.start(origin, &r.subject, "mcpverdict.response", time.Now())
+		r.span, _ = o.Tracing.start(origin, &r.subject, "mcpverdict.response", time.Now())
 	}
 	return r
 }
@@ -108,9 +123,7 @@ func (r *responseObserver) Violation(outcome engine.Outcome, violation *finding.
 	if r.violations > maxLogged {
 		return
 	}
-	if r.span != nil {
-		r.span.SetAttributes(attribute.String("mcpverdict.reason", reason))
-	}
+	r.lastViolation = violation
 	if o.logs(outcome) {
 		about := r.subject
 		about.id = cmp.Or(clip(violation.ID), about.id)
@@ -124,9 +137,7 @@ func (r *responseObserver) End(outcome engine.Outcome, cause *finding.Finding, s
 	o := r.observer
 	o.Metrics.responses.WithLabelValues(profileLabel(r.origin), string(r.origin.Door), string(outcome)).Inc()
 	if r.span != nil {
-		r.span.SetAttributes(attribute.String("mcpverdict.outcome", string(outcome)),
-			attribute.Int("mcpverdict.delivered", summary.Delivered), attribute.Int("mcpverdict.failed", summary.Failed))
-		r.span.End()
+		endResponseSpan(r.span, outcome, cmp.Or(cause, r.lastViolation), summary)
 	}
 	loggedAlready := outcome == engine.Violated || outcome == engine.Shadowed
 	if o.logs(outcome) && !loggedAlready {

@@ -15,7 +15,6 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
-	"go.opentelemetry.io/otel/trace/noop"
 	"google.golang.org/grpc/metadata"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
@@ -57,22 +56,39 @@ func (t *Tracing) Stop() error {
 	return t.provider.Shutdown(ctx)
 }
 
-func (t *Tracing) start(origin *engine.Origin, subject *subject, name string, begun time.Time) trace.Span {
-	if t == nil {
-		return noop.Span{}
+// start begins a span. It also returns the parent for the other spans of the exchange: this span's
+// own, or this span if it has none.
+func (t *Tracing) start(origin *engine.Origin, subject *subject, name string, begun time.Time) (trace.Span, engine.TraceContext) {
+	options := []trace.SpanStartOption{trace.WithTimestamp(begun), trace.WithSpanKind(trace.SpanKindServer)}
+	parent, ambient := decodeTrace(subject.trace), transportSpan(t.propagator, origin, subject)
+	if !parent.IsValid() {
+		parent = ambient
+	} else if ambient.IsValid() && ambient.SpanID() != parent.SpanID() {
+		options = append(options, trace.WithLinks(trace.Link{SpanContext: ambient}))
 	}
-	_, span := t.tracer.Start(parent(t.propagator, origin, subject), name, trace.WithTimestamp(begun), trace.WithSpanKind(trace.SpanKindServer))
+	_, span := t.tracer.Start(trace.ContextWithSpanContext(context.Background(), parent), name, options...)
 	if span.IsRecording() {
-		span.SetAttributes(
-			attribute.String("mcpverdict.profile", profileLabel(origin)), attribute.String("mcpverdict.door", string(origin.Door)),
-			attribute.String("mcp.method.name", Inert(subject.method)), attribute.String("mcpverdict.name", Inert(subject.name)),
-			attribute.String("jsonrpc.request.id", Inert(subject.id)))
+		span.SetAttributes(subjectAttributes(origin, subject)...)
 	}
-	return span
+	if !parent.IsValid() {
+		parent = span.SpanContext()
+	}
+	return span, encodeTrace(parent)
 }
 
-// parent is the gateway's span on the call to us, or else the one on the request.
-func parent(propagator propagation.TextMapPropagator, origin *engine.Origin, subject *subject) context.Context {
+func decodeTrace(given engine.TraceContext) trace.SpanContext {
+	carrier := propagation.MapCarrier{"traceparent": given.Parent, "tracestate": given.State}
+	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
+}
+
+func encodeTrace(span trace.SpanContext) engine.TraceContext {
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(trace.ContextWithSpanContext(context.Background(), span), carrier)
+	return engine.TraceContext{Parent: carrier["traceparent"], State: carrier["tracestate"]}
+}
+
+// transportSpan is the gateway's span on the call to us, or else the one in the request's headers.
+func transportSpan(propagator propagation.TextMapPropagator, origin *engine.Origin, subject *subject) trace.SpanContext {
 	onRequest, onCall := propagation.MapCarrier{}, propagation.MapCarrier{}
 	for _, field := range subject.traceHeaders {
 		onRequest[field.Name] = field.Value
@@ -82,19 +98,19 @@ func parent(propagator propagation.TextMapPropagator, origin *engine.Origin, sub
 			onCall[name] = values[0]
 		}
 	}
-	return propagator.Extract(propagator.Extract(context.Background(), onRequest), onCall)
+	return trace.SpanContextFromContext(propagator.Extract(propagator.Extract(context.Background(), onRequest), onCall))
 }
 
 // traceID finds the caller's trace even when the service sends no spans of its own.
 func traceID(origin *engine.Origin, subject *subject, span trace.Span) string {
-	var known trace.SpanContext
 	if span != nil {
-		known = span.SpanContext()
+		return span.SpanContext().TraceID().String()
 	}
-	if !known.HasTraceID() {
-		known = trace.SpanContextFromContext(parent(propagation.TraceContext{}, origin, subject))
+	known := decodeTrace(subject.trace)
+	if !known.IsValid() {
+		known = transportSpan(propagation.TraceContext{}, origin, subject)
 	}
-	if !known.HasTraceID() {
+	if !known.IsValid() {
 		return ""
 	}
 	return known.TraceID().String()

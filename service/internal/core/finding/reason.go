@@ -79,6 +79,12 @@ var reasons = [afterLastReason]struct {
 // String returns the name that replies, logs and metrics use, such as HEADER_MISMATCH.
 func (r Reason) String() string { return reasons[r].name }
 
+// Code returns the JSON-RPC error code of a request that is refused for this reason.
+func (r Reason) Code() int { return reasons[r].code }
+
+// FailureCode is the JSON-RPC error code of an answer that is given in the server's place.
+const FailureCode = codeInternalError
+
 // Reasons yields every reason.
 func Reasons() iter.Seq[Reason] {
 	return func(yield func(Reason) bool) {

@@ -1,0 +1,57 @@
+package telemetry
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// maxListedProfiles bounds the series that exist before anything has happened, which are about
+// 35 to a profile. With more profiles, a series begins with its first event.
+const maxListedProfiles = 100
+
+var (
+	requestDoors  = []engine.Door{engine.DoorValidate, engine.DoorValidateStream, engine.DoorExtAuthz, engine.DoorExtProc, engine.DoorForwardAuth}
+	responseDoors = []engine.Door{engine.DoorValidateStream, engine.DoorExtProc}
+
+	violationReasons = []finding.Reason{
+		finding.InvalidHeader, finding.MalformedJSON, finding.AmbiguousMember, finding.InvalidMessage,
+		finding.UnsupportedMediaType, finding.LimitExceeded, finding.Unavailable, finding.Nonconforming,
+		finding.DuplicateResponse, finding.MissingResponse, finding.UnknownID,
+	}
+)
+
+// SetProfiles starts the counters of rare events at zero, so that increase() sees the first.
+func (m *Metrics) SetProfiles(profiles []engine.Profile) {
+	m.startOverloadAtZero(unknownProfile, engine.Refused)
+	var listed []string
+	if len(profiles) <= maxListedProfiles {
+		for i := range profiles {
+			m.startProfileAtZero(&profiles[i])
+			listed = append(listed, profiles[i].Name)
+		}
+	}
+	m.listed.Store(&listed)
+}
+
+func (m *Metrics) startProfileAtZero(profile *engine.Profile) {
+	m.startOverloadAtZero(profile.Name, engine.Refused)
+	violated := engine.Violated
+	if profile.Shadow {
+		violated = engine.Shadowed
+		m.startOverloadAtZero(profile.Name, engine.Shadowed)
+	}
+	for _, door := range responseDoors {
+		for _, reason := range violationReasons {
+			m.violations.WithLabelValues(profile.Name, string(door), string(violated), reason.String())
+		}
+	}
+}
+
+func (m *Metrics) startOverloadAtZero(profile string, outcome engine.Outcome) {
+	for _, door := range requestDoors {
+		m.requests.WithLabelValues(profile, string(door), string(outcome), finding.Unavailable.String())
+	}
+	m.evictions.WithLabelValues(profile, string(engine.ResourceMemory))
+	m.evictions.WithLabelValues(profile, string(engine.ResourceStreams))
+	m.evictedBytes.WithLabelValues(profile)
+}
