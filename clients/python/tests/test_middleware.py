@@ -30,7 +30,8 @@ def serve(stack, app, lifespan="off"):
 
 def post(port, *headers, path="/mcp"):
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
-    connection.putrequest("POST", path)
+    connection.putrequest("POST", path, skip_accept_encoding=True)
+    connection.putheader("Accept-Encoding", "gzip")
     for line in ("Content-Type", "application/json"), ("Content-Length", len(CALL)), ("Connection", "close"), *headers:
         connection.putheader(*line)
     connection.endheaders(CALL)
@@ -41,6 +42,7 @@ def streaming(stack, service, *steps, **options):
     async def app(scope, receive, send):
         assert (await receive())["body"] == CALL and scope["mcpverdict"].messages[0].method == "tools/list"
         assert (b"mcp-method", b"tools/list") in scope["headers"] and b"connection" not in dict(scope["headers"])
+        assert dict(scope["headers"])[b"accept-encoding"] == b"identity"
         await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
         for step in steps:
             if isinstance(step, bytes):
