@@ -173,3 +173,29 @@ func TestOnlyOwedInputHasADeadline(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaitingCallWithASmallDecoderIsNotEndedForLargeWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := NewPool(64*mebibyte, 8)
+		waiting := open(t, pool, "a", 0, 100<<10)
+		time.Sleep(time.Minute)
+		if open(t, pool, "a", Working, 0).Reserve(60*mebibyte) || waiting.evicted.Load() {
+			t.Error("the waiting call was ended")
+		}
+	})
+}
+
+func BenchmarkTheAccountOfASmallCall(b *testing.B) {
+	pool := NewPool(1<<30, 8)
+	for b.Loop() {
+		var account Account
+		account.Open(pool, nil)
+		account.Change(Reading, 0)
+		account.ReserveForNew(1000)
+		account.Change(0, Reading)
+		account.Join("default")
+		account.Change(Working, Opening)
+		account.Change(0, Working)
+		account.Close()
+	}
+}

@@ -3,7 +3,7 @@ package budget
 import "time"
 
 // State is a set of facts about what an exchange is waiting for.
-type State uint8
+type State uint16
 
 // An exchange that is neither Working nor waiting for room is waiting for its peer.
 const (
@@ -17,6 +17,8 @@ const (
 	Reading
 	// MidFrame means that the rest of a frame is owed. The guard keeps its deadline.
 	MidFrame
+	// Lingering means that a response has had its answers, and only its end is owed.
+	Lingering
 	// Sending means that the peer has yet to take our output.
 	Sending
 	// Working means that the service is the one at work, unless it is Sending.
@@ -24,7 +26,7 @@ const (
 	queued
 
 	inputDue = Opening | Uploading | Reading
-	owed     = inputDue | Gathering | MidFrame | Sending
+	owed     = inputDue | Gathering | MidFrame | Lingering | Sending
 )
 
 const (

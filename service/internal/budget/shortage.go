@@ -40,6 +40,8 @@ type holder struct {
 	held              int
 	lag               time.Duration
 	waiting, inflated bool
+	// resting means that the peer owes nothing, and that the account holds little.
+	resting bool
 }
 
 // asHolder needs the account's mutex.
@@ -48,6 +50,7 @@ func (a *Account) asHolder(resource Resource, now time.Duration) holder {
 	h := holder{account: a, group: a.group, held: a.held[resource]}
 	if a.pace.state.waitsForPeer() && a.isActive(resource) {
 		h.waiting, h.lag = true, a.pace.lag
+		h.resting = a.pace.state&owed == 0 && h.held <= a.pool.ordinarySize()
 		// A message is reserved whole before it comes, which is no fault of its sender's.
 		h.inflated = a.pace.state&Reading == 0 && h.held > a.pool.ordinarySize() && h.held/inflation > a.pace.moved
 	}
@@ -168,7 +171,7 @@ func (c *claim) outranks(h *holder, now time.Duration) bool {
 	const muchLarger = 4
 	isUrgent := c.ordinary && now-c.began >= briefStall
 	switch {
-	case !h.waiting:
+	case !h.waiting, h.resting && !isUrgent:
 		return false
 	case isUrgent && h.held >= muchLarger*c.total && h.held > idleBytes:
 		return true

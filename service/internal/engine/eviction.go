@@ -46,7 +46,11 @@ func (x *Exchange) Progress(size int) { x.account.Progress(size) }
 // reserveListener keeps streams that may stay idle for ever out of the last slots. It returns
 // nil if the exchange may go on.
 func (x *Exchange) reserveListener(expectation *mcp.Expectation) *finding.Finding {
-	if !x.hasSlot || !listens(expectation) || x.account.ReserveSlot(budget.Listeners) {
+	if !x.hasSlot || x.isListener || !listens(expectation) {
+		return nil
+	}
+	x.isListener = x.account.ReserveSlot(budget.Listeners)
+	if x.isListener {
 		return nil
 	}
 	return finding.New(finding.Unavailable, "The service is overloaded: it has its limit of %d listening streams open.", x.engine.pool.Limit(budget.Listeners))

@@ -74,6 +74,45 @@ func TestAMissedDeadlineIsOnRecordAsTheServicesOwnDoing(t *testing.T) {
 	})
 }
 
+// readingCaller is a deafCaller that reads.
+type readingCaller struct{ deafCaller }
+
+func (*readingCaller) Release([]byte) error { return nil }
+
+func TestOnlyAStreamThatOwesSomethingLosesItsSlot(t *testing.T) {
+	for sent, givesWay := range map[string]bool{
+		": still working\n\n": false,
+		`data: {"jsonrpc":`:   true,
+		`data: {"jsonrpc":"2.0","id":7,"result":{}}` + "\n\n": true,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			judge := engine.New(engine.Options{MaxStreams: 1}, engine.NewProfile(engine.DefaultProfile))
+			door := &readingCaller{deafCaller{woken: make(chan struct{})}}
+			first := judge.Begin(t.Context(), engine.DoorValidateStream, door)
+			first.UseProfile("")
+			err := first.Adopt(engine.Handover{Expectation: mcp.Expectation{Kind: mcp.Post, Pending: []mcp.Pending{{ID: "7", Method: "ping"}}}})
+			stream, guardErr := first.Guard(engine.ResponseStart{Headers: []header.Field{{Name: "content-type", Value: "text/event-stream"}}}, door)
+			if err := errors.Join(err, guardErr, stream.Write([]byte(sent))); err != nil {
+				t.Fatal(err)
+			}
+			go func() {
+				select {
+				case <-door.woken:
+				case <-t.Context().Done():
+				}
+				first.End(nil)
+			}()
+			time.Sleep(5 * time.Second)
+			next := judge.Begin(t.Context(), engine.DoorExtProc, nil)
+			defer next.End(nil)
+			next.UseProfile("")
+			if err := next.OpenStream(); (err == nil) != givesWay {
+				t.Errorf("after %q, a new call got %v", sent, err)
+			}
+		})
+	}
+}
+
 func TestListeningStreamsLeaveTheLastSlots(t *testing.T) {
 	judge := engine.New(engine.Options{MaxStreams: 16}, engine.NewProfile(engine.DefaultProfile))
 	passed := 0

@@ -24,6 +24,8 @@ type Exchange struct {
 	// hasMessage means that the door has taken in a message, and hasSlot that the exchange
 	// counts among the streams.
 	hasMessage, hasSlot bool
+	// isListener means that it also counts among the streams that may stay idle.
+	isListener bool
 
 	// unenforced means that the gateway acts on none of our answers.
 	unenforced bool

@@ -235,6 +235,8 @@ func (s *Stream) awaitPeer() {
 	var owed budget.State
 	if s.guard.MidFrame() {
 		owed = budget.MidFrame
+	} else if !s.exchange.isListener && s.guard.Answered() {
+		owed = budget.Lingering
 	}
 	s.exchange.account.Change(owed, budget.Working|budget.MidFrame)
 }

@@ -7,3 +7,6 @@ func (g *Guard) MidFrame() bool {
 	}
 	return g.framer.Partial() || g.client != nil && g.client.Partial()
 }
+
+// Answered reports whether every request of the exchange is known to have had its answer.
+func (g *Guard) Answered() bool { return g.format != unread && !g.ledger.open && g.ledger.waiting == 0 }
