@@ -30,10 +30,10 @@ const (
 )
 
 const (
-	// MaxSilence is how long a peer may send nothing of what it owes, and MaxUpload how long
-	// it may take over all of it.
+	// MaxSilence is how long a peer may send nothing of what it owes.
 	MaxSilence = 30 * time.Second
-	MaxUpload  = 10 * time.Minute
+	// MaxUpload is how long it may take over all of it.
+	MaxUpload = 10 * time.Minute
 
 	// idleBytes is the most that an idle stream keeps between frames.
 	idleBytes = 8 << 10
