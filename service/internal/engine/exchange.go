@@ -43,6 +43,8 @@ type Exchange struct {
 	interrupter Interrupter
 	// interruption is why the engine ended the exchange while the door was waiting.
 	interruption atomic.Pointer[error]
+	// farewell holds the door's Farewell, if it has one.
+	farewell atomic.Value
 	// answeredInterruption means that the request was decided after it.
 	answeredInterruption bool
 }
@@ -110,7 +112,7 @@ func (x *Exchange) OpenStream() error {
 func (x *Exchange) interrupt(cause error) {
 	isFirst := x.interruption.CompareAndSwap(nil, &cause)
 	if isFirst && x.interrupter != nil {
-		x.interrupter.Interrupt(cause)
+		x.interruptAfterFarewell(cause)
 	}
 }
 

@@ -58,6 +58,8 @@ type Stream struct {
 	err error
 	// complete means that the whole response has been let out.
 	complete bool
+	// gaveUp means that GiveUp has completed the response.
+	gaveUp bool
 }
 
 var (

@@ -111,7 +111,7 @@ func TestTheOutcomeSaysWhatHappened(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			stream := begin(t, c.events, discard)
-			time.Sleep(time.Minute)
+			time.Sleep(10 * time.Second) // past every window, and short of a frame's deadline
 			stream.exchange.End(c.err)
 			if seen := stream.seen; !slices.Equal(seen.responses, []engine.Outcome{c.want}) || len(seen.requests) > 0 {
 				t.Errorf("%s: got the responses %v and the requests %v, want one %s response", c.name, seen.responses, seen.requests, c.want)

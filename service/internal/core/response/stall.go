@@ -89,6 +89,17 @@ func (g *Guard) endStalledFrames(now time.Time) {
 	g.abandon(fault)
 }
 
+// GiveUp ends the response before the server has, and fails every unanswered request with the
+// cause. It reports false if the client's response is not then complete, and so must be cut.
+func (g *Guard) GiveUp(cause *finding.Finding) bool {
+	isServersOwn := g.format == unread || g.format == asBody && g.onInvalid == pass
+	if g.err != nil || isServersOwn || g.headerFault != nil || g.dropsBody {
+		return false
+	}
+	g.abandon(cause)
+	return g.err == nil
+}
+
 // Stalled returns why the guard has given up waiting for the server, or nil. The client's
 // response is then complete, and the exchange should be ended.
 func (g *Guard) Stalled() *finding.Finding { return g.stalled }

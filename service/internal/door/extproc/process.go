@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
@@ -57,6 +58,11 @@ type process struct {
 
 	guard *engine.Stream
 	out   responseOutput
+
+	// These two are for SayFarewell, which runs on another goroutine. duplexResponse is the
+	// guard, from the first chunk of a full-duplex response.
+	inDuplexUpload atomic.Bool
+	duplexResponse atomic.Pointer[engine.Stream]
 }
 
 type phase uint8
@@ -86,6 +92,9 @@ func serve(exchange *engine.Exchange, stream grpcwire.Stream) error {
 	refusal, isRefusal := errors.AsType[*engine.RefusalError](err)
 	if isRefusal && p.phase < responding {
 		return p.turnAway(refusal.Cause)
+	}
+	if isRefusal {
+		p.SayFarewell(refusal.Cause)
 	}
 	return err
 }
@@ -117,6 +126,7 @@ func (p *process) run() error {
 
 // turnAway answers an exchange that cannot be judged at all.
 func (p *process) turnAway(cause *finding.Finding) error {
+	p.inDuplexUpload.Store(false)
 	reply := immediateReply(p.exchange.TurnAway(cause).Reply, cause.Reason)
 	// If the response's headers have left, the client sees only a reset, and the
 	// gateway's access log is the one place left to name the setting.
@@ -132,6 +142,9 @@ func (p *process) handle(message *procMessage) error {
 		p.modes = message.modes
 		if err := checkModes(p.modes); err != nil {
 			return err
+		}
+		if p.requestIsDuplex() || p.modes.GetResponseBodyMode() == duplex {
+			p.exchange.SetFarewell(p)
 		}
 	}
 	switch message.part {

@@ -34,6 +34,7 @@ func (p *process) onRequestHeaders(in *procMessage) error {
 		return p.refuseOversize(head.DeclaredSize())
 	}
 	if p.requestIsDuplex() {
+		p.inDuplexUpload.Store(true)
 		return nil // the reply would send the headers upstream
 	}
 	p.exchange.AwaitWholeBody()
@@ -95,6 +96,7 @@ func (p *process) answerDuplex(decision *engine.Decision, last bool) error {
 
 // answer sends a decision: the refusal, or the edits in the form given.
 func (p *process) answer(decision *engine.Decision, form replyForm) error {
+	p.inDuplexUpload.Store(false)
 	var out *extprocv3.ProcessingResponse
 	if decision.Mismatch != nil {
 		p.phase = over

@@ -22,6 +22,7 @@ func (p *process) onResponseHeaders(in *procMessage) error {
 			return err
 		}
 	}
+	p.inDuplexUpload.Store(false)
 	code, _ := strconv.Atoi(in.pseudo(":status")) // without one, the body is held to the rules for 200
 	p.out.mode, p.out.limit = buffered, outputLimit(p.exchange.Limits().ResponseFrame)
 	guard, err := p.exchange.Guard(engine.ResponseStart{Status: code, Headers: in.fields}, &p.out)
@@ -61,6 +62,12 @@ func (p *process) onResponseBody(in *procMessage) error {
 	case p.phase > responding:
 		return outOfOrder("response_body")
 	case !in.last && p.out.mode != buffered:
+		if p.out.mode == duplex {
+			p.duplexResponse.Store(p.guard)
+		}
+		if err := p.exchange.Interruption(); err != nil {
+			return err
+		}
 		return p.guard.Write(in.body)
 	case p.out.mode == buffered:
 		p.out.limit += len(in.body)

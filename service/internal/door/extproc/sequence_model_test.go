@@ -122,7 +122,8 @@ func (m *gatewayModel) forward(f *flow, mode filterv3.ProcessingMode_BodySendMod
 	}
 	switch {
 	case stream != nil:
-		m.require(!f.endForwarded && (f.endsInChunk || !stream.GetEndOfStream()), "a body reply after the end, or an end that was not sent")
+		mayEnd := f.endsInChunk || f == &m.response && !m.shadow() && len(f.body) > 0
+		m.require(!f.endForwarded && (mayEnd || !stream.GetEndOfStream()), "a body reply after the end, or an end that was not sent")
 		f.forwarded, f.endForwarded = append(f.forwarded, stream.GetBody()...), stream.GetEndOfStream()
 	case mutation.GetMutation() == nil:
 		f.forwarded = slices.Clone(f.body)
@@ -176,7 +177,7 @@ func (m *gatewayModel) end(err error) {
 			"OK with the request unfinished: %+v", *in)
 	}
 	if !m.shadow() && out.fields != nil {
-		m.checkAnswers(complete)
+		m.checkAnswers(complete || out.endForwarded) // A response that we end early must answer all too.
 	}
 }
 

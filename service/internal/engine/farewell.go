@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"errors"
+	"runtime/debug"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+)
+
+// farewellWait is how long an interruption is put off, so that the client can be told its cause.
+const farewellWait = 750 * time.Millisecond
+
+// Farewell is for a door whose gateway does not show the client why a call was interrupted.
+type Farewell interface {
+	// SayFarewell gives the client the cause, just before the interruption. It has a goroutine
+	// of its own, may run after End, and may block until the call is interrupted. If it reports
+	// false, the door has a moment to do so itself.
+	SayFarewell(cause *finding.Finding) bool
+}
+
+// SetFarewell is called once the profile is settled. In shadow mode no client is told anything.
+func (x *Exchange) SetFarewell(farewell Farewell) {
+	if !x.profile.Shadow {
+		x.farewell.Store(farewell)
+	}
+}
+
+// Interruption returns why the engine is ending the exchange, or nil.
+func (x *Exchange) Interruption() error {
+	if cause := x.interruption.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// ReplyTo returns the refusal of a request of which nothing is known. A Farewell may call it.
+func (x *Exchange) ReplyTo(cause *finding.Finding) finding.Reply {
+	return new(request.Judge).Refuse(&x.profile.Request, &request.Request{}, cause).Reply
+}
+
+// interruptAfterFarewell does not block.
+func (x *Exchange) interruptAfterFarewell(cause error) {
+	farewell, hasFarewell := x.farewell.Load().(Farewell)
+	refusal, isRefusal := errors.AsType[*RefusalError](cause)
+	if !hasFarewell || !isRefusal {
+		x.interrupter.Interrupt(cause)
+		return
+	}
+	go func() {
+		// The wait starts here, since a busy process may take as long to run this goroutine.
+		timer := time.AfterFunc(farewellWait, func() { x.interrupter.Interrupt(cause) })
+		defer func() {
+			if failure := recover(); failure != nil {
+				x.engine.observer.Panic(failure, debug.Stack())
+			}
+		}()
+		own := *refusal.Cause // Replying may add to it, while End records it.
+		if farewell.SayFarewell(&own) && timer.Stop() {
+			x.interrupter.Interrupt(cause)
+		}
+	}()
+}
+
+// GiveUp fails every unanswered request with the cause, and calls end to complete the client's
+// response, as an Output is called. It does nothing if the stream has ended or its output has
+// failed. Any goroutine may call it.
+func (s *Stream) GiveUp(cause *finding.Finding, end func() error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	_, hasStalled := errors.AsType[*RefusalError](s.err)
+	if s.shadow || s.gaveUp || s.err != nil && !hasStalled {
+		return
+	}
+	s.gaveUp = true
+	s.err = ErrPanicked // it stays only if a panic cuts this short
+	if s.guard.GiveUp(cause) && s.flush() == nil {
+		_ = end() // The exchange ends with the cause either way.
+	}
+	s.err = &RefusalError{cause}
+}
