@@ -59,7 +59,7 @@ func sample(t *testing.T, service *harness.Server, finished <-chan struct{}) [][
 func wantFlat(t *testing.T, series [][]float64) {
 	t.Helper()
 	leeway := 1.0
-	if *duration < time.Minute {
+	if !isLong() {
 		leeway = 6 // The heap is still growing to its working size, and there are few samples.
 	}
 	for i, gauge := range gauges {

@@ -50,6 +50,10 @@ func startServer(t *testing.T, s *soak) (address string) {
 			s.fail(fmt.Errorf("a request that should have been stopped reached the server: %s", r.URL))
 			return
 		}
+		if body, exists := hostileAnswers()[r.URL.Path]; exists {
+			answerAndStall(w, r, body)
+			return
+		}
 		var call struct{ ID int }
 		body, err := io.ReadAll(r.Body)
 		if err != nil || json.Unmarshal(body, &call) != nil {

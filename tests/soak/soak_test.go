@@ -1,5 +1,5 @@
-// Package soak sends mixed traffic through both Envoy examples at a fixed rate, checks
-// every outcome, and watches the service for leaks.
+// Package soak sends mixed traffic through both Envoy examples at a fixed rate, beside
+// hostile peers. It checks every outcome, and watches the service for leaks.
 package soak
 
 import (
@@ -18,6 +18,8 @@ import (
 )
 
 var duration = flag.Duration("soak", 8*time.Second, "how long to send traffic")
+
+func isLong() bool { return *duration >= time.Minute }
 
 const (
 	perSecond = 150
@@ -38,6 +40,8 @@ type soak struct {
 	// onArrival maps an id to what is done when the server has begun to hang on it.
 	onArrival       sync.Map
 	faults, hanging atomic.Int64
+	// hostile counts the exchanges of hostile peers.
+	hostile atomic.Int64
 }
 
 func (s *soak) fail(err error) {
@@ -53,6 +57,7 @@ func (s *soak) arrived(id int) {
 
 func TestSoak(t *testing.T) {
 	s := &soak{t: t, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: mostAtOnce}}}
+	t.Setenv("GOMEMLIMIT", "384MiB") // A third of it is the budget, which the hostile peers can fill.
 	service := harness.Serve(t, "--tools", harness.Path("tests", "cases", "tools.json"))
 	ports := map[int]string{8080: startServer(t, s), 8081: harness.RefusingAddress(t), 50051: service.GRPC}
 	gateways := []gateway{{example: "ext_authz.yaml"}, {example: "ext_proc.yaml", guards: true}}
@@ -66,13 +71,19 @@ func TestSoak(t *testing.T) {
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		sent = s.send(total, gateways)
+		// The gauges are compared in the second and last quarters, each of which follows a hostile one.
+		sent = s.send(total, gateways, func(id int) bool { return isLong() && id*4/total%2 == 0 })
 	}()
 	series := sample(t, service, finished)
 	for i, kind := range kinds {
 		t.Logf("%6d %s", sent[i], kind.name)
 	}
 	t.Logf("%d exchanges in %s, %d wrong", total, time.Since(begun).Round(time.Second), s.faults.Load())
+	if !isLong() {
+		// A short run would sample the hostile peers' garbage, so they come afterwards.
+		s.send(total/2, gateways, func(int) bool { return true })
+	}
+	t.Logf("%d hostile exchanges", s.hostile.Load())
 	if t.Failed() {
 		return
 	}
@@ -88,7 +99,8 @@ func TestSoak(t *testing.T) {
 }
 
 // send deals out every kind to every gateway in shuffled rounds, and counts each kind.
-func (s *soak) send(total int, gateways []gateway) (sent []int) {
+// isHostile says which exchanges have hostile peers beside them.
+func (s *soak) send(total int, gateways []gateway, isHostile func(id int) bool) (sent []int) {
 	type turn struct{ kind, gateway int }
 	var round []turn
 	for k, kind := range kinds {
@@ -101,7 +113,14 @@ func (s *soak) send(total int, gateways []gateway) (sent []int) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	slots, sent := make(chan struct{}, mostAtOnce), make([]int, len(kinds))
+	peers := hostilePeers{soak: s, address: gateways[len(gateways)-1].Address}
+	defer peers.hangUp()
 	for id := 0; id < total && s.faults.Load() < mostFaults; id++ {
+		if !isHostile(id) {
+			peers.hangUp()
+		} else if id%hostileEvery == 0 {
+			peers.add()
+		}
 		if id%len(round) == 0 {
 			random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 		}
