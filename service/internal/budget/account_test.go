@@ -153,6 +153,29 @@ func TestMostHonestWorkFinishesWhenNotAllOfItFits(t *testing.T) {
 	})
 }
 
+func TestALargeCallOutwaitsStalledFramesThatQueueForRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := NewPool(64*mebibyte, 128)
+		var group sync.WaitGroup
+		var frames []*peer
+		for range 60 {
+			frames = append(frames, open(t, pool, "a", MidFrame, mebibyte))
+		}
+		for _, frame := range frames {
+			frame.Change(queued, 0)
+			group.Go(func() {
+				time.Sleep(100 * time.Millisecond)
+				frame.Change(0, queued)
+			})
+		}
+		call := open(t, pool, "a", Uploading, 0)
+		if !call.ReserveForNew(2 * mebibyte) {
+			t.Error("the call was refused, though every holder had stalled")
+		}
+		group.Wait()
+	})
+}
+
 func TestOnlyOwedInputHasADeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := NewPool(mebibyte, 8)

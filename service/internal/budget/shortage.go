@@ -31,6 +31,8 @@ type shortage struct {
 	leaving []holder
 	// freeable is what is held by those that may soon finish or stall.
 	freeable int
+	// queuedFrames is what is held by responses that wait for room themselves.
+	queuedFrames int
 }
 
 // holder is an account as it was at one moment.
@@ -68,6 +70,7 @@ func (h *holder) rank() float64 {
 
 func (s *shortage) survey(p *Pool, resource Resource, now time.Duration) {
 	s.takenAt, s.holders, s.leaving, s.groups, s.freeable = now, nil, nil, map[string]int{}, 0
+	s.queuedFrames = 0
 	p.each(func(a *Account) {
 		h := a.asHolder(resource, now)
 		switch {
@@ -81,6 +84,9 @@ func (s *shortage) survey(p *Pool, resource Resource, now time.Duration) {
 			s.holders = append(s.holders, h)
 			if a.pace.state&queued == 0 && a.isActive(resource) {
 				s.freeable += h.held
+			}
+			if a.pace.state&(queued|MidFrame) == queued|MidFrame {
+				s.queuedFrames += h.held
 			}
 		}
 	})
@@ -132,6 +138,10 @@ func (s *shortage) relieve(p *Pool, c *claim) (evictions []func(), hopeless bool
 		}
 	}
 	if missing <= s.freeable || len(s.leaving) > 0 || s.takenAt < c.began {
+		return evictions, false
+	}
+	// Responses that wait soon give up or go on, and may then prove to be stalled.
+	if c.patience == newWorkPatience && missing <= s.freeable+s.queuedFrames {
 		return evictions, false
 	}
 	// Every other holder is idle or waits too. What this one frees may be enough for them.
