@@ -4,6 +4,7 @@ import (
 	"iter"
 	"strings"
 	"unicode"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -45,6 +46,11 @@ func (v Value) Member(want string) Value {
 		}
 	}
 	return ""
+}
+
+// Offset returns where a part begins in the value. The part must have been cut from it, as by Parts.
+func (v Value) Offset(part Value) int {
+	return int(uintptr(unsafe.Pointer(unsafe.StringData(string(part)))) - uintptr(unsafe.Pointer(unsafe.StringData(string(v)))))
 }
 
 // skipValue returns the end of the value at i, which must be well-formed and inside a container.
