@@ -80,6 +80,9 @@ const (
 	Reason_REASON_MISSING_RESPONSE Reason = 21
 	// The server answered an id that is not pending.
 	Reason_REASON_UNKNOWN_ID Reason = 22
+	// A listed tool, or the server's instructions, differ from the profile's pins.
+	// The answer is still delivered, as the pins have it.
+	Reason_REASON_TOOL_CHANGED Reason = 23
 )
 
 // Enum value maps for Reason.
@@ -108,6 +111,7 @@ var (
 		20: "REASON_DUPLICATE_RESPONSE",
 		21: "REASON_MISSING_RESPONSE",
 		22: "REASON_UNKNOWN_ID",
+		23: "REASON_TOOL_CHANGED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":            0,
@@ -133,6 +137,7 @@ var (
 		"REASON_DUPLICATE_RESPONSE":     20,
 		"REASON_MISSING_RESPONSE":       21,
 		"REASON_UNKNOWN_ID":             22,
+		"REASON_TOOL_CHANGED":           23,
 	}
 )
 
@@ -288,7 +293,7 @@ const file_mcpverdict_v1_finding_proto_rawDesc = "" +
 	"body_value\x18\x06 \x01(\tH\x00R\tbodyValue\x88\x01\x01\x12\x0e\n" +
 	"\x02id\x18\a \x01(\tR\x02id\x12\x12\n" +
 	"\x04rule\x18\b \x01(\tR\x04ruleB\r\n" +
-	"\v_body_value*\x96\x05\n" +
+	"\v_body_value*\xaf\x05\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17REASON_DUPLICATE_HEADER\x10\x01\x12\x19\n" +
@@ -313,7 +318,8 @@ const file_mcpverdict_v1_finding_proto_rawDesc = "" +
 	"\x14REASON_NONCONFORMING\x10\x13\x12\x1d\n" +
 	"\x19REASON_DUPLICATE_RESPONSE\x10\x14\x12\x1b\n" +
 	"\x17REASON_MISSING_RESPONSE\x10\x15\x12\x15\n" +
-	"\x11REASON_UNKNOWN_ID\x10\x16BGZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3"
+	"\x11REASON_UNKNOWN_ID\x10\x16\x12\x17\n" +
+	"\x13REASON_TOOL_CHANGED\x10\x17BGZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3"
 
 var (
 	file_mcpverdict_v1_finding_proto_rawDescOnce sync.Once

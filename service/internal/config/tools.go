@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
 )
 
@@ -21,6 +22,7 @@ const defaultRefresh = 5 * time.Minute
 
 func (l *loader) readTools(p *Profile, n *node) error {
 	endpoint := &toolsource.Endpoint{Headers: http.Header{}, Refresh: defaultRefresh}
+	pinned := false
 	err := keys{
 		"file": func(path *node) (err error) {
 			if p.Request.Tools, err = l.readCatalog(l.resolvePath(path.text)); err != nil {
@@ -30,6 +32,7 @@ func (l *loader) readTools(p *Profile, n *node) error {
 		},
 		"url":      func(value *node) error { return l.readURL(endpoint, value) },
 		"headers":  func(value *node) error { return l.readHeaders(endpoint, value) },
+		"pinned":   boolean(&pinned),
 		"unlisted": oneOf(&p.Request.PassUnlisted, map[string]bool{"deny": false, "pass": true}),
 		"refresh":  duration(&endpoint.Refresh, 10*time.Millisecond, 30*24*time.Hour),
 	}.read(n)
@@ -38,10 +41,16 @@ func (l *loader) readTools(p *Profile, n *node) error {
 		return err
 	case n.has("file") && (n.has("url") || n.has("headers") || n.has("refresh")):
 		return n.fail("tools takes either file, or url with its headers and refresh")
+	case pinned && endpoint.URL != "":
+		return n.fail("pinned needs a file, since a url follows whatever the server says; write one with `mcpverdict tools save`")
 	case endpoint.URL != "":
 		p.Endpoint = endpoint
 	case p.Request.Tools == nil:
 		return n.fail("tools needs a file or a url")
+	case pinned:
+		if p.Request.Pins, err = catalog.NewPins(p.Request.Tools); err != nil {
+			return n.fail("%s", err)
+		}
 	}
 	return nil
 }

@@ -47,6 +47,10 @@ type Catalog struct {
 	known     map[string]bool
 	// orphans has the known headers that no tool binds any more, each with a tool that did.
 	orphans map[string]string
+	// instructions are the server's, if a file has them.
+	instructions jsonrpc.Value
+	// redefined names a tool that is listed twice with different definitions, if there is one.
+	redefined string
 }
 
 // add lists a tool. It may be listed again with the same bindings, as happens when pages overlap.

@@ -34,12 +34,15 @@ func Compile(pages []Page, memory Memory) (*List, error) { return compile(pages,
 func compile(pages []Page, memory Memory, toolLimit int) (*List, error) {
 	list := &List{badNames: map[string]bool{}}
 	tools := map[string]*Tool{}
-	number := 0
+	number, redefined := 0, ""
 	for _, page := range pages {
 		for _, definition := range page.Tools.Parts() {
 			number++
 			tool, err := list.read(number, definition, &meter{memory: memory, left: toolLimit})
 			if err == nil && tool != nil {
+				if redefines(tool, tools[tool.Name]) {
+					redefined = tool.Name
+				}
 				err = add(tools, tool)
 			}
 			if err != nil {
@@ -48,8 +51,12 @@ func compile(pages []Page, memory Memory, toolLimit int) (*List, error) {
 		}
 	}
 	list.catalog = newCatalog(tools, nil)
+	list.catalog.redefined = redefined
 	return list, nil
 }
+
+// redefines reports whether a tool differs from an earlier one of its name, which may be nil.
+func redefines(tool, earlier *Tool) bool { return earlier != nil && earlier.Raw != tool.Raw }
 
 // read returns nil for a bad tool. Its error fails the whole list.
 func (l *List) read(number int, definition jsonrpc.Value, cost *meter) (*Tool, error) {

@@ -22,43 +22,74 @@ var allowLoneSurrogates = jsontext.AllowInvalidUTF8(true)
 
 var errNoTools = errors.New(`there is no "tools" array`)
 
-// Parse reads a saved tools/list answer: the whole JSON-RPC response, its
-// result, or the bare array. One bad tool fails the whole answer.
+// Parse reads a saved tools/list answer, as ReadSaved does. One bad tool fails the whole answer.
 func Parse(data []byte) (*Catalog, error) {
-	answer, err := ReadJSON(data)
+	saved, err := ReadSaved(data)
 	if err != nil {
 		return nil, err
 	}
-	page, err := savedPage(answer)
-	if errors.Is(err, errNoTools) {
-		return nil, fmt.Errorf("%w: give a tools/list response, its result, or the array of tools", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// With a page missing, its tools' headers would go unchecked. Some servers end a list with "".
-	if page.Next.IsString() && page.Next != `""` {
-		return nil, errors.New(`"nextCursor" shows that this is one page of several: save the tools of every page in one array`)
-	}
-	list, err := compile([]Page{page}, Uncounted{}, math.MaxInt)
+	list, err := compile([]Page{{Tools: saved.Tools}}, Uncounted{}, math.MaxInt)
 	switch {
 	case err != nil:
 		return nil, err
 	case list.BadTools > 0:
 		return nil, list.Faults[0]
 	}
+	list.catalog.instructions = jsonrpc.Value(strings.Clone(string(saved.Instructions)))
 	return list.catalog, nil
+}
+
+// Saved is what a catalog's file holds, as it was written.
+type Saved struct {
+	Tools jsonrpc.Value
+	// Instructions may be absent.
+	Instructions jsonrpc.Value
+}
+
+// ReadSaved reads a whole JSON-RPC response, its result, or the bare array of tools. The
+// response may be in an event stream, and may follow its HTTP head.
+func ReadSaved(data []byte) (Saved, error) {
+	answer, err := readCapture(data)
+	if err != nil || answer.IsArray() {
+		return Saved{Tools: answer}, err
+	}
+	result, err := resultOf(answer)
+	if err != nil {
+		return Saved{}, err
+	}
+	page, err := ReadPage(result)
+	if errors.Is(err, errNoTools) {
+		return Saved{}, fmt.Errorf("%w: give a tools/list response, its result, or the array of tools", err)
+	}
+	if err != nil {
+		return Saved{}, err
+	}
+	// With a page missing, its tools' headers would go unchecked. Some servers end a list with "".
+	if page.Next.IsString() && page.Next != `""` {
+		return Saved{}, errors.New("\"nextCursor\" shows that this is one page of several: `mcpverdict tools save` writes them all as one file")
+	}
+	instructions, err := soleMember(result, "instructions")
+	return Saved{Tools: page.Tools, Instructions: instructions}, err
+}
+
+// decodeText undoes the encoding that a byte order mark names.
+func decodeText(data []byte) ([]byte, error) {
+	if len(data) == 0 || data[0] < 0xEF { // No byte order mark begins so.
+		return data, nil
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("decoding the text: %w", err)
+	}
+	return decoded, nil
 }
 
 // ReadJSON checks the text of a file or of a server's answer, and returns it as UTF-8.
 // A repeated name is left to whoever reads that member.
 func ReadJSON(data []byte) (jsonrpc.Value, error) {
-	if len(data) > 0 && data[0] >= 0xEF { // Every byte order mark begins so.
-		decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-		if err != nil {
-			return "", fmt.Errorf("decoding the text: %w", err)
-		}
-		data = decoded
+	data, err := decodeText(data)
+	if err != nil {
+		return "", err
 	}
 	if allowRepeats := jsontext.AllowDuplicateNames(true); !jsontext.Value(data).IsValid(allowLoneSurrogates, allowRepeats) {
 		return "", withLine(data, json.Unmarshal(data, new(jsontext.Value), allowLoneSurrogates, allowRepeats))
@@ -66,22 +97,17 @@ func ReadJSON(data []byte) (jsonrpc.Value, error) {
 	return jsonrpc.Value(strings.ToValidUTF8(string(bytes.TrimSpace(data)), "\uFFFD")), nil
 }
 
-func savedPage(answer jsonrpc.Value) (Page, error) {
-	if answer.IsArray() {
-		return Page{Tools: answer}, nil
-	}
+// resultOf returns a response's result, or else the value itself.
+func resultOf(answer jsonrpc.Value) (jsonrpc.Value, error) {
 	if failure := answer.Member("error"); !failure.IsNil() {
 		message, isText := failure.Member("message").Text()
 		if !isText {
 			message = string(failure)
 		}
-		return Page{}, fmt.Errorf("this is an error response, not a list of tools: %q", message)
+		return "", fmt.Errorf("this is an error response, not a list of tools: %q", message)
 	}
 	result, err := soleMember(answer, "result")
-	if err != nil {
-		return Page{}, err
-	}
-	return ReadPage(cmp.Or(result, answer))
+	return cmp.Or(result, answer), err
 }
 
 // Page is what we read of one tools/list result.

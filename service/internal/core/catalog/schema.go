@@ -36,6 +36,9 @@ func parseTool(name string, definition jsonrpc.Value, cost *meter) (*Tool, error
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("tool %q: %w", name, err)
+	case inputSchema == "" && definition.Member("input_schema") != "":
+		return nil, fmt.Errorf("tool %q has no inputSchema but an input_schema, as Python's model_dump() writes it: "+
+			"pass by_alias=True, or use `mcpverdict tools save`", name)
 	case inputSchema == "":
 		// Without a schema the tool would pass for one that binds nothing.
 		return nil, fmt.Errorf("tool %q has no inputSchema", name)

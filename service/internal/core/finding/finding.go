@@ -38,6 +38,8 @@ type Finding struct {
 	ID string
 	// Rule is the name of the policy rule concerned.
 	Rule string
+	// Fingerprint is set for ToolChanged. It is the same each time that one definition is seen.
+	Fingerprint string
 	// Versions is set for UnsupportedVersion.
 	Versions *Versions
 	// ServerError is an error object of the server's that may explain a lost answer.

@@ -32,6 +32,7 @@ const (
 	DuplicateResponse
 	MissingResponse
 	UnknownID
+	ToolChanged
 
 	afterLastReason
 )
@@ -74,6 +75,7 @@ var reasons = [afterLastReason]struct {
 	DuplicateResponse:    {name: "DUPLICATE_RESPONSE"},
 	MissingResponse:      {name: "MISSING_RESPONSE"},
 	UnknownID:            {name: "UNKNOWN_ID"},
+	ToolChanged:          {name: "TOOL_CHANGED"},
 }
 
 // String returns the name that replies, logs and metrics use, such as HEADER_MISMATCH.

@@ -19,6 +19,8 @@ type Settings struct {
 	Tools *catalog.Catalog
 	// ToolsPending means that there is to be a catalog, and it has not come yet.
 	ToolsPending bool
+	// Pins is nil unless clients are shown only the catalog's definitions.
+	Pins *catalog.Pins
 	// PassUnlisted leaves a call of a tool that the catalog lacks to the rules alone.
 	PassUnlisted bool
 	// Versions lists the protocol versions that are accepted. Nil accepts any.

@@ -83,6 +83,11 @@ export enum Reason {
   MISSING_RESPONSE = "REASON_MISSING_RESPONSE",
   /** UNKNOWN_ID - The server answered an id that is not pending. */
   UNKNOWN_ID = "REASON_UNKNOWN_ID",
+  /**
+   * TOOL_CHANGED - A listed tool, or the server's instructions, differ from the profile's pins.
+   * The answer is still delivered, as the pins have it.
+   */
+  TOOL_CHANGED = "REASON_TOOL_CHANGED",
   UNRECOGNIZED = "UNRECOGNIZED",
 }
 
@@ -157,6 +162,9 @@ export function reasonFromJSON(object: any): Reason {
     case 22:
     case "REASON_UNKNOWN_ID":
       return Reason.UNKNOWN_ID;
+    case 23:
+    case "REASON_TOOL_CHANGED":
+      return Reason.TOOL_CHANGED;
     case -1:
     case "UNRECOGNIZED":
     default:
@@ -212,6 +220,8 @@ export function reasonToNumber(object: Reason): number {
       return 21;
     case Reason.UNKNOWN_ID:
       return 22;
+    case Reason.TOOL_CHANGED:
+      return 23;
     case Reason.UNRECOGNIZED:
     default:
       return -1;
