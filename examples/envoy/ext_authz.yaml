@@ -134,6 +134,8 @@ static_resources:
                         # No query string and no params: they hold OAuth codes and argument values.
                         json_format:
                           time: "%START_TIME%"
+                          # The same as request_id in mcpverdict's decision log.
+                          request_id: "%REQ(X-REQUEST-ID)%"
                           path: "%PATH(NQ:PATH)%"
                           route: "%ROUTE_NAME%"
                           status: "%RESPONSE_CODE%"
@@ -144,6 +146,8 @@ static_resources:
                           name: "%DYNAMIC_METADATA(envoy.filters.http.ext_authz:name)%"
                           id: "%DYNAMIC_METADATA(envoy.filters.http.ext_authz:id)%"
                           reason: "%DYNAMIC_METADATA(envoy.filters.http.ext_authz:reason)%"
+                          shadowed: "%DYNAMIC_METADATA(envoy.filters.http.ext_authz:shadowed)%"
+                          rule: "%DYNAMIC_METADATA(envoy.filters.http.ext_authz:rule)%"
   clusters:
     - name: mcp_server
       # Each open SSE stream holds one connection and one request; the default is 1,024.

@@ -151,6 +151,8 @@ static_resources:
                         # No query string and no params: they hold OAuth codes and argument values.
                         json_format:
                           time: "%START_TIME%"
+                          # The same as request_id in mcpverdict's decision log.
+                          request_id: "%REQ(X-REQUEST-ID)%"
                           path: "%PATH(NQ:PATH)%"
                           route: "%ROUTE_NAME%"
                           status: "%RESPONSE_CODE%"
@@ -161,6 +163,8 @@ static_resources:
                           name: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:name)%"
                           id: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:id)%"
                           reason: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:reason)%"
+                          shadowed: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:shadowed)%"
+                          rule: "%DYNAMIC_METADATA(envoy.filters.http.ext_proc:rule)%"
   clusters:
     - name: mcp_server
       # Each open SSE stream holds one connection and one request; the default is 1,024.

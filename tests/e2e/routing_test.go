@@ -96,7 +96,7 @@ func TestDynamicMetadata(t *testing.T) {
 				modernCall("purge", `{"region":"eu"}`, callHeader, purgeHeader, "Mcp-Param-Region: eu"),
 				map[string]any{"protocol_version": modern, "method": "tools/call", "name": "purge", "id": "7", "params": map[string]any{"region": "eu"}, "reason": nil},
 			},
-			"/refused": {legacyCall("purge", `{}`, "Mcp-Name: echo"), map[string]any{"reason": "HEADER_MISMATCH", "name": nil}},
+			"/refused": {legacyCall("purge", `{}`, "Mcp-Name: echo"), map[string]any{"reason": "HEADER_MISMATCH", "method": "tools/call", "name": "purge", "params": nil}},
 		} {
 			test.request.Path = path
 			harness.Send(t, g.Address, test.request)

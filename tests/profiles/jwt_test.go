@@ -29,16 +29,16 @@ func bearer(key, role string) string {
 	return "Authorization: Bearer " + token(key, `"exp":9999999999,"roles":["`+role+`"]`)
 }
 
-// documented returns the block of docs/policy.md that holds a word, at an indentation.
-func documented(t *testing.T, word string, indentation int) string {
+// documented returns the block of a page of the manual that holds a word, at an indentation.
+func documented(t *testing.T, name, word string, indentation int) string {
 	t.Helper()
-	page := string(harness.Must(os.ReadFile(harness.Path("docs", "policy.md"))))
+	page := string(harness.Must(os.ReadFile(harness.Path("docs", name))))
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		if strings.Contains(block[1], word) {
 			return strings.ReplaceAll(block[1], "\n", "\n"+strings.Repeat(" ", indentation))
 		}
 	}
-	t.Fatalf("docs/policy.md has no block with %s", word)
+	t.Fatalf("docs/%s has no block with %s", name, word)
 	return ""
 }
 
@@ -47,11 +47,11 @@ func jwtRecipe(t *testing.T, filter, key string) map[string]string {
 	t.Helper()
 	keys := harness.WriteFile(t, "jwks.json", `{"keys":[{"kty":"oct","alg":"HS256","k":"`+encode([]byte(key))+`"}]}`)
 	ours := "- name: envoy.filters.http." + filter + "\n"
-	edits := map[string]string{ours: strings.Replace(documented(t, "JwtAuthentication", 18), "/etc/envoy/jwks.json", keys, 1) + ours}
+	edits := map[string]string{ours: strings.Replace(documented(t, "policy.md", "JwtAuthentication", 18), "/etc/envoy/jwks.json", keys, 1) + ours}
 	if filter == authz {
-		edits["encode_raw_headers:"] = documented(t, "metadata_context_namespaces", 22) + "encode_raw_headers:"
+		edits["encode_raw_headers:"] = documented(t, "policy.md", "metadata_context_namespaces", 22) + "encode_raw_headers:"
 	} else {
-		edits["metadata_options:\n"] = documented(t, "forwarding_namespaces", 22) + "# the example's own\n"
+		edits["metadata_options:\n"] = documented(t, "policy.md", "forwarding_namespaces", 22) + "# the example's own\n"
 	}
 	return edits
 }

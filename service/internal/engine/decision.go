@@ -76,7 +76,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 	}
 	x.refreshStaleCatalog(d.RulesLackedTool, d.Mismatch, d.Notes)
 
-	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers, Meta: d.Meta}
+	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers, Meta: d.Meta, claims: req.Claims}
 	d.record = RequestRecord{Subject: subject, Outcome: requestOutcome(d.Mismatch, shadow || x.unenforced), Cause: d.Mismatch, Notes: d.Notes, Begun: begun}
 	x.engine.observer.Request(&x.origin, &d.record)
 
@@ -105,6 +105,9 @@ func requestOutcome(mismatch *finding.Finding, shadow bool) Outcome {
 		return Refused
 	}
 }
+
+// Record is what the observer was told of the decision.
+func (d *Decision) Record() *RequestRecord { return &d.record }
 
 // changeNothing makes the decision a pass with no edits.
 func (d *Decision) changeNothing() {

@@ -29,6 +29,9 @@ const (
 	// These two are the subject's Trace.
 	contextTraceParent = ":traceparent"
 	contextTraceState  = ":tracestate"
+	// These two are the subject's Identity.
+	contextSubject = ":sub"
+	contextClient  = ":client"
 	// These two have no value, and are there only if true.
 	contextSession   = ":session"
 	contextDiscovery = ":discovery"
@@ -72,6 +75,13 @@ func (d *Decision) AppendContext(context []byte) []byte {
 	}
 	if state := about.Trace.State; state != "" && len(state) <= maxCorrelationValue {
 		context = appendEntry(context, contextTraceState, state)
+	}
+	identity := about.Identify()
+	if identity.Caller != "" {
+		context = appendEntry(context, contextSubject, identity.Caller)
+	}
+	if identity.Client != "" {
+		context = appendEntry(context, contextClient, identity.Client)
 	}
 	room := 1 + len(TraceHeaders)
 	for _, field := range about.Headers {
@@ -130,6 +140,10 @@ func (h Handover) read() (facts requestFacts, err error) {
 			facts.Name = entry.Value
 		case contextID:
 			facts.ID = entry.Value
+		case contextSubject:
+			facts.identity.Caller = entry.Value
+		case contextClient:
+			facts.identity.Client = entry.Value
 		case contextTraceParent:
 			facts.Trace.Parent = entry.Value
 		case contextTraceState:

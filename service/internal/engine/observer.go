@@ -8,6 +8,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 )
 
@@ -69,6 +70,10 @@ type Subject struct {
 	Meta message.Meta
 	// Trace is for Observer.Request to set. The response's subject then has it, on any replica.
 	Trace TraceContext
+
+	// A request's subject has its claims, and a response's has the identity that they gave.
+	claims   policy.Claims
+	identity Identity
 }
 
 // TraceContext is a W3C traceparent and its tracestate.

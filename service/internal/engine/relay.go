@@ -79,7 +79,7 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	r.judge = lineJudges.Get().(*message.Judge)
 	result := r.judge.Decide(&settings.Settings, line, r.Claims)
 	x.refreshStaleCatalog(result.RulesLackedTool, result.Mismatch, result.Notes)
-	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID, Meta: result.Meta}
+	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID, Meta: result.Meta, claims: r.Claims}
 	r.record = RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun}
 	if result.Mismatch == nil {
 		return nil, true, nil
@@ -102,7 +102,7 @@ func (r *relay) Refuse(id string, cause *finding.Finding) (reply []byte) {
 		r.record.ID, r.record.Cause = id, cause
 		r.reportLine()
 	} else {
-		r.report(&RequestRecord{Subject: Subject{ID: id}, Cause: cause, Begun: r.stream.exchange.engine.clock.Now()})
+		r.report(&RequestRecord{Subject: Subject{ID: id, claims: r.Claims}, Cause: cause, Begun: r.stream.exchange.engine.clock.Now()})
 	}
 	return message.Reply(id, cause)
 }

@@ -105,6 +105,7 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 	if start.Relay != nil {
 		s.relay = &relay{Relay: *start.Relay, stream: s}
 		deps.Relay = s.relay
+		facts.claims = start.Relay.Claims
 	}
 	if start.Probe != nil {
 		s.prober = &prober{send: start.Probe, answered: s.out.now()}

@@ -37,9 +37,12 @@ func Claims(metadata *corev3.Metadata) policy.Claims {
 	}
 }
 
-// EncodedClaims is Claims for metadata that is decoded only if a rule asks.
+// EncodedClaims is Claims for metadata that is decoded only if a rule or a record asks.
 func EncodedClaims(encoded []byte) policy.Claims {
-	return func() (*structpb.Struct, error) {
+	if len(encoded) == 0 {
+		return nil
+	}
+	decode := func() (*structpb.Struct, error) {
 		var metadata corev3.Metadata
 		if proto.Unmarshal(encoded, &metadata) != nil {
 			return nil, errors.New("the gateway's metadata cannot be decoded")
@@ -49,4 +52,5 @@ func EncodedClaims(encoded []byte) policy.Claims {
 		}
 		return nil, nil
 	}
+	return policy.Claims(decode).Once()
 }

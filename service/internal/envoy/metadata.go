@@ -1,21 +1,29 @@
 package envoy
 
 import (
+	"strings"
+
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
-// eachRoutingField visits the fields that have one reading, or a refusal's reason. For a
-// batch those are the fields that are true of every member.
+// maxUncheckedText bounds a method or a name that no limit has, since its request did not pass.
+const maxUncheckedText = 1024
+
+// eachRoutingField visits the fields that have one reading, or those that describe a refusal.
+// For a batch that passes, they are the fields that are true of every member.
 func eachRoutingField(decision *engine.Decision, visit func(key, value string)) {
 	if decision.Mismatch != nil {
 		visit("reason", decision.Mismatch.Reason.String())
+		eachRefusalField(decision.Record(), visit)
 		return
 	}
 	if decision.Shadowed != nil {
 		visit("shadowed", decision.Shadowed.Reason.String())
+		eachRefusalField(decision.Record(), visit)
+		return
 	}
 	if decision.Version != "" {
 		visit("protocol_version", decision.Version)
@@ -29,6 +37,19 @@ func eachRoutingField(decision *engine.Decision, visit func(key, value string)) 
 	}
 	if common.ID != "" {
 		visit("id", common.ID)
+	}
+}
+
+// eachRefusalField visits what is known of a request that was refused, or would have been.
+func eachRefusalField(record *engine.RequestRecord, visit func(key, value string)) {
+	fields := [...]struct{ key, value string }{
+		{"rule", record.Cause.Rule}, {"method", record.Method}, {"name", record.Name}, {"id", record.ID},
+	}
+	for _, field := range fields {
+		if text := field.value; text != "" {
+			// Envoy fails the whole call for a string that is not UTF-8.
+			visit(field.key, strings.ToValidUTF8(text[:min(len(text), maxUncheckedText)], "\uFFFD"))
+		}
 	}
 }
 

@@ -20,6 +20,7 @@ const (
 // subject is what may be recorded of a request. It does not point into the request.
 type subject struct {
 	method, name, id, requestID string
+	caller, client              string
 	traceHeaders                []header.Field
 	// trace is from params._meta, or from the request that a response answers.
 	trace engine.TraceContext
@@ -41,9 +42,15 @@ func subjectFrom(about *engine.Subject) subject {
 	return kept
 }
 
+// identify adds the caller, whom only the log names.
+func (s *subject) identify(about *engine.Subject) {
+	identity := about.Identify()
+	s.caller, s.client = clip(identity.Caller), clip(identity.Client)
+}
+
 // write logs one decision. span and cause may be nil.
 func (o *Observer) write(what string, origin *engine.Origin, subject *subject, span trace.Span, outcome engine.Outcome, cause *finding.Finding) {
-	level, attributes := slog.LevelInfo, make([]slog.Attr, 0, 12)
+	level, attributes := slog.LevelInfo, make([]slog.Attr, 0, 14)
 	add := func(key, value string) {
 		if value != "" {
 			attributes = append(attributes, slog.String(key, Inert(value)))
@@ -63,6 +70,8 @@ func (o *Observer) write(what string, origin *engine.Origin, subject *subject, s
 	add("method", subject.method)
 	add("name", subject.name)
 	add("id", subject.id)
+	add("caller", subject.caller)
+	add("client", subject.client)
 	add("request_id", subject.requestID)
 	add("trace_id", traceID(origin, subject, span))
 	o.Log.LogAttrs(origin.Context, level, what, attributes...)

@@ -18,6 +18,7 @@ type Metrics struct {
 	listed atomic.Pointer[[]string]
 
 	requests, responses, violations, notes *prometheus.CounterVec
+	denials                                *prometheus.CounterVec
 	evictions, evictedBytes                *prometheus.CounterVec
 	reloads, refreshes                     *prometheus.CounterVec
 	reloaded, refreshed, tools             *prometheus.GaugeVec
@@ -40,6 +41,7 @@ func NewMetrics() *Metrics {
 	return &Metrics{
 		Registry:     registry,
 		requests:     counter("requests_total", "Requests judged.", "profile", "door", "outcome", "reason"),
+		denials:      counter("denials_total", "Requests that the policy denied, or would have.", "profile", "rule", "outcome"),
 		responses:    counter("responses_total", "Responses guarded.", "profile", "door", "outcome"),
 		violations:   counter("violations_total", "Rules that responses broke.", "profile", "door", "outcome", "reason"),
 		notes:        counter("notes_total", "Irregularities that stopped nothing.", "profile", "door", "reason"),

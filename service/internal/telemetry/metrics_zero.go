@@ -6,7 +6,7 @@ import (
 )
 
 // maxListedProfiles bounds the series that exist before anything has happened, which are about
-// 35 to a profile. With more profiles, a series begins with its first event.
+// 35 to a profile, and one to a rule. With more profiles, a series begins with its first event.
 const maxListedProfiles = 100
 
 var (
@@ -35,6 +35,7 @@ func (m *Metrics) SetProfiles(profiles []engine.Profile) {
 
 func (m *Metrics) startProfileAtZero(profile *engine.Profile) {
 	m.startOverloadAtZero(profile.Name, engine.Refused)
+	m.startDenialsAtZero(profile)
 	violated := engine.Violated
 	if profile.Shadow {
 		violated = engine.Shadowed

@@ -60,6 +60,7 @@ func (o *Observer) Request(origin *engine.Origin, record *engine.RequestRecord) 
 	outcome, reason := string(record.Outcome), ""
 	if record.Cause != nil {
 		reason = record.Cause.Reason.String()
+		o.Metrics.countDenial(profileLabel(origin), record.Outcome, record.Cause)
 	}
 	o.Metrics.requests.WithLabelValues(profileLabel(origin), string(origin.Door), outcome, reason).Inc()
 	o.Metrics.duration.WithLabelValues(string(origin.Door)).Observe(time.Since(record.Begun).Seconds())
@@ -79,6 +80,7 @@ func (o *Observer) Request(origin *engine.Origin, record *engine.RequestRecord) 
 		endRequestSpan(span, record)
 	}
 	if logged {
+		about.identify(&record.Subject)
 		o.write(requestLine, origin, &about, span, record.Outcome, record.Cause)
 	}
 }
@@ -110,6 +112,7 @@ const maxLogged = 10
 // Response begins to follow a response.
 func (o *Observer) Response(origin *engine.Origin, about *engine.Subject) engine.ResponseObserver {
 	r := &responseObserver{observer: o, origin: origin, subject: subjectFrom(about)}
+	r.subject.identify(about)
 	if o.Tracing != nil {
 		r.span, _ = o.Tracing.start(origin, &r.subject, "mcpverdict.response", time.Now())
 	}

@@ -70,6 +70,7 @@ func (in *validateReading) read(message []byte) {
 				}
 				return claims, nil
 			}
+			in.Claims = in.Claims.Once()
 		case 7:
 			in.Cut = top.Int() != 0
 		default:

@@ -61,9 +61,7 @@ func (in *checkReading) read(message []byte) {
 		in.needsFullDecode = in.needsFullDecode || len(distinct) < len(in.Headers)
 	}
 	completeRequest(&in.Request, in.text, in.size)
-	if len(in.metadata) > 0 {
-		in.Claims = envoy.EncodedClaims(in.metadata)
-	}
+	in.Claims = envoy.EncodedClaims(in.metadata)
 }
 
 func (in *checkReading) readAttributes(attributes grpcwire.Reader) {
