@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
@@ -16,14 +17,17 @@ const maxUncheckedText = 1024
 // For a batch that passes, they are the fields that are true of every member.
 func eachRoutingField(decision *engine.Decision, visit func(key, value string)) {
 	if decision.Mismatch != nil {
-		visit("reason", decision.Mismatch.Reason.String())
-		eachRefusalField(decision.Record(), visit)
+		eachCauseField("reason", decision.Mismatch, visit)
+		eachUncheckedField(decision.Record(), visit)
 		return
 	}
 	if decision.Shadowed != nil {
-		visit("shadowed", decision.Shadowed.Reason.String())
-		eachRefusalField(decision.Record(), visit)
-		return
+		eachCauseField("shadowed", decision.Shadowed, visit)
+		// A profile in shadow mode leaves no routing fields. A rule in shadow leaves them all.
+		if decision.Version == "" && len(decision.Messages) == 0 {
+			eachUncheckedField(decision.Record(), visit)
+			return
+		}
 	}
 	if decision.Version != "" {
 		visit("protocol_version", decision.Version)
@@ -40,11 +44,16 @@ func eachRoutingField(decision *engine.Decision, visit func(key, value string)) 
 	}
 }
 
-// eachRefusalField visits what is known of a request that was refused, or would have been.
-func eachRefusalField(record *engine.RequestRecord, visit func(key, value string)) {
-	fields := [...]struct{ key, value string }{
-		{"rule", record.Cause.Rule}, {"method", record.Method}, {"name", record.Name}, {"id", record.ID},
+func eachCauseField(reasonKey string, cause *finding.Finding, visit func(key, value string)) {
+	visit(reasonKey, cause.Reason.String())
+	if cause.Rule != "" {
+		visit("rule", cause.Rule)
 	}
+}
+
+// eachUncheckedField visits what the body says of a request that failed a check.
+func eachUncheckedField(record *engine.RequestRecord, visit func(key, value string)) {
+	fields := [...]struct{ key, value string }{{"method", record.Method}, {"name", record.Name}, {"id", record.ID}}
 	for _, field := range fields {
 		if text := field.value; text != "" {
 			// Envoy fails the whole call for a string that is not UTF-8.

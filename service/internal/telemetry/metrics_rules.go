@@ -19,9 +19,6 @@ func (m *Metrics) countDenial(profile string, outcome engine.Outcome, cause *fin
 }
 
 func (m *Metrics) startDenialsAtZero(profile *engine.Profile) {
-	if len(profile.Request.Policy) == 0 && profile.Request.Origins == nil {
-		return
-	}
 	start := func(rule string, shadow bool) {
 		outcome := engine.Refused
 		if shadow {

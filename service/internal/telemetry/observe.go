@@ -66,6 +66,8 @@ func (o *Observer) Request(origin *engine.Origin, record *engine.RequestRecord) 
 	o.Metrics.duration.WithLabelValues(string(origin.Door)).Observe(time.Since(record.Begun).Seconds())
 	for _, note := range record.Notes {
 		o.countNote(origin, note)
+		// Where several rules in shadow would refuse, all but the first are notes.
+		o.Metrics.countDenial(profileLabel(origin), engine.Shadowed, note)
 	}
 	logged := o.logs(record.Outcome)
 	if !logged && o.Tracing == nil {
