@@ -7,13 +7,9 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 )
 
 // This file has the signs in traffic that a live catalog is stale.
-
-const methodListTools = "tools/list"
 
 // refreshStaleCatalog asks for a new catalog after a lack or a finding that an old one can cause.
 func (x *Exchange) refreshStaleCatalog(lackedTool bool, mismatch *finding.Finding, notes []*finding.Finding) {
@@ -31,26 +27,18 @@ func aboutParameter(f *finding.Finding) bool {
 // so that the tool is known by the time that the client calls it.
 type listWatcher struct{ live LiveCatalog }
 
-// listWatcherFor returns nil unless rules need the catalog, and the response may list tools.
-func (p *Profile) listWatcherFor(expectation mcp.Expectation) response.Inspector {
+// listWatcher returns nil unless rules need a live catalog.
+func (p *Profile) listWatcher() *listWatcher {
 	if p.Live == nil || len(p.Request.Policy) == 0 {
 		return nil
 	}
-	asksForList := slices.ContainsFunc(expectation.Pending, func(request mcp.Pending) bool { return request.Method == methodListTools })
-	if expectation.Kind == mcp.Post && !asksForList {
-		return nil
-	}
-	return listWatcher{p.Live}
+	return &listWatcher{p.Live}
 }
 
-// Inspect keeps every answer as it is.
-func (w listWatcher) Inspect(answer response.Answer) (replacement string, fault *finding.Finding) {
-	if answer.Method != methodListTools && answer.Method != "" {
-		return "", nil
-	}
-	tools := answer.Message.Get(jsonrpc.FieldResult).Member("tools")
+func (w *listWatcher) watch(answer *jsonrpc.Message) {
+	tools := answer.Get(jsonrpc.FieldResult).Member("tools")
 	if !tools.IsArray() {
-		return "", nil
+		return
 	}
 	known := w.live.Catalog()
 	for _, tool := range tools.Parts() {
@@ -59,5 +47,4 @@ func (w listWatcher) Inspect(answer response.Answer) (replacement string, fault 
 			break
 		}
 	}
-	return "", nil
 }

@@ -70,7 +70,7 @@ func deliverResult(t *testing.T, exchange *engine.Exchange, result string) {
 		t.Fatal(err)
 	}
 	totals, err := stream.Close([]byte(`{"jsonrpc":"2.0","id":1,"result":` + result + `}`))
-	if err != nil || totals.Delivered != 1 || totals.Edited != 0 {
+	if err != nil || totals.Delivered != 1 {
 		t.Fatalf("got %+v and %v", totals, err)
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/budget"
@@ -27,6 +28,8 @@ type Decision struct {
 	judge    request.Judge
 	request  *request.Request
 	record   RequestRecord
+	// caller is what the response's lists need of the request.
+	caller []byte
 }
 
 var decisions = sync.Pool{New: func() any { return new(Decision) }}
@@ -68,7 +71,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 		d.settings.Budget = (*scratchBudget)(x)
 		d.Result = d.judge.Decide(&d.settings, req)
 		if d.Mismatch == nil {
-			obstacle = x.reserveListener(&d.Expectation)
+			obstacle = cmp.Or(x.reserveListener(&d.Expectation), x.keepCaller(d))
 		}
 	}
 	if obstacle != nil {
@@ -93,6 +96,19 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 		x.handover = Handover{Expectation: d.Expectation.Clone(), Context: d.AppendContext(nil)}
 	}
 	return d
+}
+
+// keepCaller notes who asked, and charges an exchange that will wait for the response itself.
+func (x *Exchange) keepCaller(d *Decision) (obstacle *finding.Finding) {
+	d.caller = d.encodeCaller(x.profile)
+	if len(d.caller) == 0 || !x.hasSlot {
+		return nil
+	}
+	if !x.account.ReserveForNew(len(d.caller)) {
+		return outOfMemory()
+	}
+	x.callerCost += len(d.caller)
+	return nil
 }
 
 func requestOutcome(mismatch *finding.Finding, shadow bool) Outcome {
@@ -136,7 +152,7 @@ func (x *Exchange) freeDecision() {
 	}
 	x.decision = nil
 	d.judge.Reset()
-	d.Result, d.Shadowed, d.request = nil, nil, nil
+	d.Result, d.Shadowed, d.request, d.caller = nil, nil, nil, nil
 	d.Received, d.Partial = [2][]byte{}, false
 	d.settings, d.record = request.Settings{}, RequestRecord{}
 	decisions.Put(d)

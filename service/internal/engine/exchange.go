@@ -37,6 +37,8 @@ type Exchange struct {
 	passed, refused bool
 	// handover is what the response side has of a request that this exchange let through.
 	handover Handover
+	// callerCost is what the caller in it holds of the account.
+	callerCost int
 
 	stream *Stream
 

@@ -26,6 +26,8 @@ const (
 	contextID     = ":id"
 	contextHost   = ":host"
 	contextResume = ":resume"
+	// contextCaller is as encodeCaller writes it.
+	contextCaller = ":caller"
 	// These two are the subject's Trace.
 	contextTraceParent = ":traceparent"
 	contextTraceState  = ":tracestate"
@@ -56,6 +58,9 @@ func (d *Decision) AppendContext(context []byte) []byte {
 	context = appendEntry(context, contextHost, d.Expectation.Host)
 	if d.Expectation.ResumedFrom != "" {
 		context = appendEntry(context, contextResume, d.Expectation.ResumedFrom)
+	}
+	if len(d.caller) > 0 {
+		context = appendEntry(context, contextCaller, string(d.caller))
 	}
 	if d.Expectation.HasSession {
 		context = appendEntry(context, contextSession, "")
@@ -109,6 +114,8 @@ type requestFacts struct {
 	Subject
 	// expectation is the handover's, with what its context adds.
 	expectation mcp.Expectation
+	// caller is empty if the context has none.
+	caller string
 }
 
 func (h Handover) read() (facts requestFacts, err error) {
@@ -130,6 +137,8 @@ func (h Handover) read() (facts requestFacts, err error) {
 			facts.expectation.Host, facts.expectation.FromVerdict = entry.Value, true
 		case contextResume:
 			facts.expectation.ResumedFrom = entry.Value
+		case contextCaller:
+			facts.caller = entry.Value
 		case contextSession:
 			facts.expectation.HasSession = true
 		case contextDiscovery:

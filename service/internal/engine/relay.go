@@ -6,6 +6,8 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/listing"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 )
@@ -61,6 +63,8 @@ type relay struct {
 	// passes waits for Forward, since the guard may still refuse it.
 	judge  *message.Judge
 	record RequestRecord
+	// listVersions stands in for the version header that a line lacks.
+	listVersions listVersions
 }
 
 var lineJudges = sync.Pool{New: func() any { return new(message.Judge) }}
@@ -82,6 +86,9 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID, Meta: result.Meta, claims: r.Claims}
 	r.record = RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun}
 	if result.Mismatch == nil {
+		if result.Common.Kind != jsonrpc.Response && listing.KindsFor(result.Common.Method) != 0 {
+			r.listVersions.add(result.Version)
+		}
 		return nil, true, nil
 	}
 	reply = result.Reply

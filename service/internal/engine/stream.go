@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/listing"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 )
@@ -90,7 +91,8 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 	x.FinishRequest()
 	x.account.Change(0, budget.Opening|budget.Uploading|budget.Gathering)
 	handover := x.handover
-	x.handover = Handover{}
+	x.account.Free(x.callerCost)
+	x.handover, x.callerCost = Handover{}, 0
 	facts, err := handover.read()
 	if err != nil {
 		return nil, err
@@ -101,7 +103,10 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 
 	s := &Stream{exchange: x, shadow: x.profile.Shadow, out: timedOutput{output: out, clock: x.engine.clock, account: &x.account}}
 	deps := response.Deps{Sink: (*sink)(s), Now: s.out.now, Budget: &x.account}
-	deps.Inspector = x.profile.listWatcherFor(handover.Expectation)
+	inspector := s.newInspector(&facts)
+	if inspector != nil {
+		deps.Inspector = inspector
+	}
 	if start.Relay != nil {
 		s.relay = &relay{Relay: *start.Relay, stream: s}
 		deps.Relay = s.relay
@@ -115,6 +120,9 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 	settings.Settle = cmp.Or(start.Settle, settings.Settle)
 	s.guard = response.New(&settings, response.Start{Expectation: facts.expectation, Status: start.Status, Headers: start.Headers}, deps)
 	s.head = s.guard.Head()
+	if inspector != nil && inspector.filters && facts.expectation.Kind != mcp.Stdio {
+		s.head.Edits = listing.KeepFromCaches(s.head.Edits, start.Headers)
+	}
 	if s.shadow {
 		s.head = response.Head{Status: cmp.Or(start.Status, http.StatusOK)}
 	}

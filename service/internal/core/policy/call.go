@@ -73,11 +73,15 @@ type Unknown uint8
 
 // The parts that can be unknown.
 const (
-	// UnknownArguments covers arguments, all of params but the target, and Mcp-Param-*.
+	// UnknownArguments covers arguments, all of params but the target, Mcp-Param-* and Content-Length.
 	UnknownArguments Unknown = 1 << iota
 	// UnknownHTTP covers path, and every header that is not in Call.Headers.
 	UnknownHTTP
 	// UnknownNameTail means that Name is only how the name begins, as the text before
 	// the first { of a URI template is.
 	UnknownNameTail
+	// UnknownClaims covers claims.
+	UnknownClaims
+	// UnknownVersion covers protocol_version and its header.
+	UnknownVersion
 )

@@ -22,6 +22,7 @@ type Rule struct {
 	shortcut shortcut
 	costs    *costPlan
 	reads    memberReads
+	caller   CallerReads
 }
 
 // Renamed returns a rule that shares this one's compiled expression.
@@ -82,6 +83,7 @@ func (r *Rule) Compile(expression string) error {
 	r.shortcut = newShortcut(tree.Expr())
 	r.costs = planCosts(tree.Expr())
 	r.reads = newMemberReads(tree.Expr())
+	r.caller = newCallerReads(tree.Expr())
 
 	// This changes the tree, so it comes last.
 	rewriter := newRewriter(env, tree, &r.reads)

@@ -55,6 +55,12 @@ func (m *meter) emptied(budget scratch.Budget) meter {
 	return meter{operands: m.operands, memory: scratch.Memory{Budget: budget}}
 }
 
+// Extend gives back steps that earlier calls have spent. No one call gets more than the limit.
+func (e *Evaluation) Extend(steps int) { e.spent = max(e.spent-steps, 0) }
+
+// IsOverCost reports whether the last call was denied for want of steps.
+func (e *Evaluation) IsOverCost() bool { return e.exhausted() }
+
 func (m *meter) exhausted() bool { return m.spent > maxSteps }
 
 // spendOrStop ends the running program if the steps are not left. Only a panic gets out of

@@ -34,7 +34,11 @@ func (e *Evaluation) isUnknown(variable string) bool {
 	case variablePath:
 		parts = UnknownHTTP
 	case variableHeaders:
-		parts = UnknownArguments | UnknownHTTP | UnknownNameTail
+		parts = UnknownArguments | UnknownHTTP | UnknownNameTail | UnknownVersion
+	case variableClaims:
+		parts = UnknownClaims
+	case variableVersion:
+		parts = UnknownVersion
 	}
 	return e.call.Unknown&parts != 0
 }
@@ -82,6 +86,10 @@ func (e *Evaluation) knowsHeader(name string) bool {
 	unknown := e.call.Unknown
 	switch {
 	case unknown&UnknownArguments != 0 && strings.HasPrefix(header.AsCGI(name), header.ParamPrefix):
+		return false
+	case unknown&UnknownArguments != 0 && name == header.ContentLength:
+		return false
+	case unknown&UnknownVersion != 0 && name == header.Version:
 		return false
 	case unknown&UnknownNameTail != 0 && header.AsCGI(name) == header.Name:
 		return false

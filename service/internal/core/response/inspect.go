@@ -10,7 +10,7 @@ import (
 
 // inspect shows a first answer to the inspector, and records the outcome in its member.
 func (g *Guard) inspect(m *member, message *jsonrpc.Message, id string) {
-	replacement, fault := g.deps.Inspector.Inspect(Answer{Method: m.answers.method, Message: message})
+	replacement, fault := g.deps.Inspector.Inspect(Answer{Method: g.ledger.trustedMethod(m.answers), Message: message})
 	if fault == nil && replacement != "" {
 		fault = g.replace(m, replacement, id)
 	}

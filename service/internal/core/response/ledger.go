@@ -32,6 +32,9 @@ type ledger struct {
 	open bool
 	// forgetful means that an id may come again once its answer is released.
 	forgetful bool
+	// mayAnswerLate means that a stdio request has lost its entry with no answer. That answer
+	// could still come, and be taken for the answer to a later request with its id.
+	mayAnswerLate bool
 	// retired lists the stdio entries that may be forgotten, oldest first.
 	retired []*entry
 	// expected counts the ids so far, and waiting those that are awaited.
@@ -128,6 +131,7 @@ func (l *ledger) add(request mcp.Pending, owed bool) *entry {
 		if earlier.retired {
 			l.waiting++
 		}
+		l.mayAnswerLate = l.guard.kind == mcp.Stdio
 		earlier.owed, earlier.retired = earlier.owed || owed, false
 		if earlier.method != request.Method {
 			earlier.method = "" // The answer could be to either request.
@@ -144,6 +148,15 @@ func (l *ledger) add(request mcp.Pending, owed bool) *entry {
 	l.expected++
 	l.waiting++
 	return added
+}
+
+// trustedMethod returns the method that an answer is sure to be for, or nothing. On a resumed
+// stream the methods are only the client's word.
+func (l *ledger) trustedMethod(e *entry) string {
+	if l.mayAnswerLate || l.guard.kind == mcp.Resume {
+		return ""
+	}
+	return e.method
 }
 
 func (l *ledger) keptMethod(request mcp.Pending) string {
@@ -200,6 +213,7 @@ func (l *ledger) retire(e *entry) {
 	l.retired = append(l.retired, e)
 	if len(l.retired) > maxRetired {
 		if oldest := l.retired[0]; oldest.retired {
+			l.mayAnswerLate = l.mayAnswerLate || oldest.state == waiting
 			l.forget(oldest)
 		}
 		l.retired[0], l.retired = nil, l.retired[1:]

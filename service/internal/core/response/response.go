@@ -87,7 +87,7 @@ type Inspector interface {
 // Answer is a response that an Inspector is shown.
 type Answer struct {
 	// Method is that of the pending request. It is empty when unknown, as on an
-	// HTTP+SSE stream or a resumed one, or when two pending requests share the id.
+	// HTTP+SSE stream or a resumed one, or once a stdio request may be answered under another's id.
 	Method string
 	// Message is valid only during the call.
 	Message *jsonrpc.Message

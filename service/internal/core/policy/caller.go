@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+)
+
+// CallerReads says what rules can learn of a caller while the arguments are unknown. Nothing
+// else need be kept to judge a list.
+type CallerReads struct {
+	// Claims has the names of top-level claims, and Headers has names as header.AsCGI gives them,
+	// in lower case. Both are sorted.
+	Claims, Headers []string
+	// These are true if a rule may read others too.
+	AllClaims, AllHeaders bool
+}
+
+// ReadsOfCaller returns what any of the rules reads.
+func ReadsOfCaller(rules []*Rule) CallerReads {
+	var all CallerReads
+	for _, rule := range rules {
+		all.Claims = append(all.Claims, rule.caller.Claims...)
+		all.Headers = append(all.Headers, rule.caller.Headers...)
+		all.AllClaims = all.AllClaims || rule.caller.AllClaims
+		all.AllHeaders = all.AllHeaders || rule.caller.AllHeaders
+	}
+	slices.Sort(all.Claims)
+	slices.Sort(all.Headers)
+	all.Claims, all.Headers = slices.Compact(all.Claims), slices.Compact(all.Headers)
+	return all
+}
+
+// HasHeader reports whether a line of that name can change what a rule finds.
+func (r *CallerReads) HasHeader(name string) bool {
+	name = header.AsCGI(header.Lower(name))
+	if name == header.Authority {
+		name = hostHeader
+	}
+	return r.AllHeaders || slices.Contains(r.Headers, name)
+}
+
+func newCallerReads(expression ast.Expr) CallerReads {
+	var reads CallerReads
+	unexplainedClaims := 0
+	ast.PreOrderVisit(expression, ast.NewExprVisitor(func(node ast.Expr) {
+		if variableOf(node) == variableClaims {
+			unexplainedClaims++
+		}
+		variable, key, isConstant := memberAskedFor(node)
+		switch {
+		case variable == variableClaims && isConstant:
+			reads.Claims = append(reads.Claims, key)
+			unexplainedClaims--
+		case variable == variableHeaders && isConstant:
+			reads.Headers = append(reads.Headers, header.AsCGI(header.Lower(key)))
+		case variable == variableHeaders:
+			// Any other use of headers is unknown as a whole, since Mcp-Param-* are among them.
+			reads.AllHeaders = true
+		}
+	}))
+	reads.AllClaims = unexplainedClaims > 0
+	return reads
+}
+
+// memberAskedFor returns the variable whose member a node reads or looks for, if it does.
+func memberAskedFor(node ast.Expr) (variable, key string, isConstant bool) {
+	if node.Kind() == ast.SelectKind {
+		return variableOf(node.AsSelect().Operand()), node.AsSelect().FieldName(), true
+	}
+	var container, index ast.Expr
+	switch call := node.AsCall(); call.FunctionName() {
+	case operators.Index, operators.OptIndex, operators.OptSelect:
+		container, index = call.Args()[0], call.Args()[1]
+	case operators.In:
+		container, index = call.Args()[1], call.Args()[0]
+	default:
+		return "", "", false
+	}
+	text, isText := index.AsLiteral().(types.String)
+	return variableOf(container), string(text), isText
+}
+
+func variableOf(node ast.Expr) string { return strings.TrimPrefix(node.AsIdent(), ".") }
