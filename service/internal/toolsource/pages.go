@@ -1,7 +1,6 @@
 package toolsource
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
@@ -22,7 +21,7 @@ func readPages(ask func(cursor jsonrpc.Value) (jsonrpc.Value, error)) ([]catalog
 	seenCursors, seenPages, tools := map[jsonrpc.Value]bool{}, map[jsonrpc.Value]bool{}, 0
 	for len(pages) < maxPages {
 		result, err := ask(cursor)
-		if _, refused := errors.AsType[*serverError](err); refused && cursor == `""` {
+		if isRefusal(err) && cursor == `""` {
 			return pages, nil // This server meant the empty cursor as the end.
 		}
 		if err != nil {

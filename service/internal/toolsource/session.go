@@ -54,13 +54,24 @@ type session struct {
 
 // openSession tries the modern protocol, and then the legacy handshake.
 func openSession(ctx context.Context, transport transport) (*session, error) {
-	s := &session{transport: transport, version: modernVersion}
-	result, err := s.call(ctx, "server/discover", "")
-	if err != nil || !listsVersion(result.Member("supportedVersions"), modernVersion) {
+	s := &session{transport: transport}
+	result, err := s.discover(ctx)
+	if err != nil {
 		result, err = s.initialize(ctx)
 	}
 	s.instructions = result.Member("instructions")
 	return s, err
+}
+
+var errNotModern = errors.New("the server does not support the version " + modernVersion)
+
+func (s *session) discover(ctx context.Context) (jsonrpc.Value, error) {
+	s.version = modernVersion
+	result, err := s.call(ctx, "server/discover", "")
+	if err == nil && !listsVersion(result.Member("supportedVersions"), modernVersion) {
+		return "", errNotModern
+	}
+	return result, err
 }
 
 func listsVersion(versions jsonrpc.Value, want string) bool {

@@ -1,0 +1,55 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+)
+
+// Save writes the server's tools and instructions to out, in an order that does not depend on
+// the server's. It leaves out a tool that would keep the file from loading.
+func Save(ctx context.Context, server Server, out, warnings io.Writer) error {
+	set, err := server.read(ctx)
+	if err != nil {
+		return err
+	}
+	set.warn(warnings)
+	list := catalog.Node{Name: `"tools"`, Text: "["}
+	for _, name := range slices.Sorted(maps.Keys(set.tools)) {
+		if err := checkPinnable(set.tools[name]); err != nil {
+			fmt.Fprintln(warnings, "warning: left out:", visible(err.Error()))
+			continue
+		}
+		list.Children = append(list.Children, withNameFirst(set.tools[name]))
+	}
+	file := catalog.Node{Text: "{"}
+	if set.instructions.Text != "" {
+		file.Children = append(file.Children, catalog.Node{Name: `"instructions"`, Text: set.instructions.Text})
+	}
+	file.Children = append(file.Children, list)
+	_, err = out.Write(append(appendIndented(nil, file, 0), '\n'))
+	return err
+}
+
+func checkPinnable(tool catalog.Node) error {
+	tools, err := catalog.Parse([]byte("[" + oneLine(tool) + "]"))
+	if err != nil {
+		return err
+	}
+	_, err = catalog.NewPins(tools)
+	return err
+}
+
+// withNameFirst puts what a reviewer looks for at the top.
+func withNameFirst(tool catalog.Node) catalog.Node {
+	rank := func(member catalog.Node) int {
+		return -slices.Index([]string{`"description"`, `"title"`, `"name"`}, string(member.Name))
+	}
+	tool.Children = slices.Clone(tool.Children)
+	slices.SortStableFunc(tool.Children, func(a, b catalog.Node) int { return rank(a) - rank(b) })
+	return tool
+}

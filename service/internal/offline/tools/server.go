@@ -1,0 +1,72 @@
+// Package tools saves what a server lists as a catalog's file, and compares the two later.
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
+)
+
+// maxListBytes bounds what is read of one server.
+const maxListBytes = 1 << 30
+
+// Server says where the tools are listed: at URL, or else by Command.
+type Server struct {
+	URL string
+	// Headers are lines such as "Authorization: Bearer abc", for URL.
+	Headers []string
+	Command []string
+}
+
+func (s Server) read(ctx context.Context) (toolset, error) {
+	listing, err := s.list(ctx, &allowance{left: maxListBytes})
+	if err != nil {
+		return toolset{}, err
+	}
+	return newToolset(listing.Pages, listing.Instructions)
+}
+
+// list quotes no URL or header in its errors, since either may hold a credential.
+func (s Server) list(ctx context.Context, memory catalog.Memory) (toolsource.Listing, error) {
+	if len(s.Command) > 0 {
+		if len(s.Headers) > 0 {
+			return toolsource.Listing{}, errors.New("--header is for a URL; a command gets this process's environment")
+		}
+		return (&toolsource.Command{Arguments: s.Command}).List(ctx, memory)
+	}
+	parsed, err := url.Parse(s.URL)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return toolsource.Listing{}, errors.New("give a URL such as https://mcp.example/mcp, or -- and a server's command")
+	}
+	endpoint := &toolsource.Endpoint{URL: s.URL, Headers: http.Header{}}
+	for i, line := range s.Headers {
+		name, value, hasColon := strings.Cut(line, ":")
+		value = strings.TrimSpace(value)
+		if !hasColon || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return toolsource.Listing{}, fmt.Errorf("header number %d is not of the form 'Name: value'", i+1)
+		}
+		endpoint.Headers.Set(name, value)
+	}
+	return endpoint.List(ctx, memory)
+}
+
+// allowance is a catalog.Memory of a fixed size.
+type allowance struct{ left int }
+
+func (a *allowance) Reserve(size int) bool {
+	if size > a.left {
+		return false
+	}
+	a.left -= size
+	return true
+}
+
+func (a *allowance) Free(size int) { a.left += size }

@@ -1,0 +1,89 @@
+package toolsource
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+const (
+	// commandTimeout leaves time for a launcher, such as npx, to download the server.
+	commandTimeout      = 2 * time.Minute
+	defaultProbeTimeout = 10 * time.Second
+)
+
+var (
+	errCommandTimeout = errors.New("the server has not listed its tools after 2 minutes")
+	errProbeFailed    = errors.New("the server did not answer server/discover")
+)
+
+// Command is an MCP server that speaks over stdio.
+type Command struct {
+	// Arguments begin with the program.
+	Arguments []string
+	// ProbeTimeout is how long the server has to answer server/discover. Zero is the default.
+	ProbeTimeout time.Duration
+}
+
+// List runs the server, and reads every page of tools/list. Some legacy servers exit or fall
+// silent at a request that comes before initialize, so such a server is run a second time.
+func (c *Command) List(ctx context.Context, memory catalog.Memory) (Listing, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, commandTimeout, errCommandTimeout)
+	defer cancel()
+	listing, err := c.run(ctx, memory, c.openModernFirst)
+	if errors.Is(err, errProbeFailed) {
+		return c.run(ctx, memory, openLegacyFirst)
+	}
+	return listing, err
+}
+
+// opener makes a session's handshake, and returns its result.
+type opener func(context.Context, *session) (jsonrpc.Value, error)
+
+func (c *Command) run(ctx context.Context, memory catalog.Memory, open opener) (Listing, error) {
+	server, err := startServer(c.Arguments, memory)
+	if err != nil {
+		return Listing{}, err
+	}
+	s := &session{transport: server}
+	handshake, err := open(ctx, s)
+	listing := Listing{Instructions: handshake.Member("instructions")}
+	if err == nil {
+		listing.Pages, err = readPages(func(cursor jsonrpc.Value) (jsonrpc.Value, error) { return s.listTools(ctx, cursor) })
+	}
+	return listing, server.stop(err)
+}
+
+func (c *Command) openModernFirst(ctx context.Context, s *session) (jsonrpc.Value, error) {
+	probe, cancel := context.WithTimeout(ctx, cmp.Or(c.ProbeTimeout, defaultProbeTimeout))
+	defer cancel()
+	result, err := s.discover(probe)
+	switch {
+	case err == nil, ctx.Err() != nil:
+		return result, err
+	case isRefusal(err), errors.Is(err, errNotModern):
+		return s.initialize(ctx)
+	}
+	return "", errProbeFailed
+}
+
+// openLegacyFirst still serves a modern server that was only slow to start.
+func openLegacyFirst(ctx context.Context, s *session) (jsonrpc.Value, error) {
+	result, err := s.initialize(ctx)
+	if !isRefusal(err) {
+		return result, err
+	}
+	if discovered, modernErr := s.discover(ctx); modernErr == nil {
+		return discovered, nil
+	}
+	return "", err
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*serverError](err)
+	return refused
+}
