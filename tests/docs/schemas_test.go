@@ -1,0 +1,188 @@
+package docs_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+// fileFormat is a kind of YAML file that has a schema under examples/schemas.
+type fileFormat struct {
+	schemaFile string
+	// command reads such a file.
+	command []string
+	// places has, for each mapping in the schema, a file with %s where its members go.
+	// The key is the name of the mapping's definition, and is empty for the root.
+	places map[string]string
+}
+
+var configFormat = fileFormat{
+	schemaFile: "config.schema.json",
+	command:    []string{"config", "check"},
+	places: map[string]string{
+		"":        `{%s}`,
+		"profile": `profiles: {default: {%s}}`,
+		"limits":  `profiles: {default: {limits: {%s}}}`,
+		"tools":   `profiles: {default: {tools: {%s}}}`,
+		"rule":    `profiles: {default: {rules: [{%s}]}}`,
+	},
+}
+
+var fileFormats = []fileFormat{configFormat}
+
+func (f fileFormat) schema(t *testing.T) *jsonschema.Schema {
+	t.Helper()
+	var schema jsonschema.Schema
+	if err := json.Unmarshal([]byte(read(t, "examples/schemas/"+f.schemaFile)), &schema); err != nil {
+		t.Fatal(err)
+	}
+	return &schema
+}
+
+func (f fileFormat) validate(t *testing.T, text string) error {
+	t.Helper()
+	var value any
+	if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("%v in\n%s", err, text)
+	}
+	// This gives the value JSON's types.
+	if err := json.Unmarshal(harness.Must(json.Marshal(value)), &value); err != nil {
+		t.Fatal(err)
+	}
+	return harness.Must(f.schema(t).Resolve(nil)).Validate(value)
+}
+
+// run gives the file to the real reader.
+func (f fileFormat) run(t *testing.T, text string) (output string, accepted bool) {
+	t.Helper()
+	arguments := append(slices.Clone(f.command), harness.WriteFile(t, "file.yaml", text))
+	printed, err := exec.CommandContext(t.Context(), harness.Binary(t), arguments...).CombinedOutput()
+	return string(printed), err == nil
+}
+
+var listedInError = regexp.MustCompile(`(?:the keys here are|is not one of) (.*)`)
+
+// wantListed holds the schema's words to those that the reader lists as it refuses a file.
+func (f fileFormat) wantListed(t *testing.T, text string, inSchema []string) {
+	t.Helper()
+	output, _ := f.run(t, text)
+	slices.Sort(inSchema)
+	want := strings.Join(slices.Compact(inSchema), ", ")
+	if listed := listedInError.FindStringSubmatch(output); listed == nil || listed[1] != want {
+		t.Errorf("%s has %s, but the reader says of %s:\n%s", f.schemaFile, want, text, output)
+	}
+}
+
+func TestSchemasHaveExactlyTheKeysAndChoicesOfTheReaders(t *testing.T) {
+	for _, format := range fileFormats {
+		root := format.schema(t)
+		mappings := map[string]*jsonschema.Schema{"": root}
+		maps.Copy(mappings, root.Definitions)
+		for name, mapping := range mappings {
+			if mapping.Properties == nil {
+				continue
+			}
+			place, isKnown := format.places[name]
+			if !isKnown {
+				t.Fatalf("%s: the test has no place for %q", format.schemaFile, name)
+			}
+			format.wantListed(t, fmt.Sprintf(place, "unheard_of: 1"), slices.Collect(maps.Keys(mapping.Properties)))
+			for key, property := range mapping.Properties {
+				var choices []string
+				for _, choice := range property.Enum {
+					choices = append(choices, fmt.Sprint(choice))
+				}
+				if choices != nil {
+					format.wantListed(t, fmt.Sprintf(place, key+": unheard_of"), choices)
+				}
+				if property.Description == "" && property.Ref == "" {
+					t.Errorf("%s: %s has no description for an editor to show", format.schemaFile, key)
+				}
+			}
+		}
+	}
+}
+
+func TestTheSchemaHasTheReadersLimits(t *testing.T) {
+	for key, limit := range configFormat.schema(t).Definitions["limits"].Properties {
+		output, _ := configFormat.run(t, fmt.Sprintf(configFormat.places["limits"], key+": 0"))
+		if want := fmt.Sprintf("between %.0f and %.0f\n", *limit.Minimum, *limit.Maximum); !strings.Contains(output, want) {
+			t.Errorf("the schema has %s %s, but the reader says %s", key, want, output)
+		}
+	}
+}
+
+func TestTheSchemaAndTheReaderAgreeOnAConfiguration(t *testing.T) {
+	const url = "url: 'http://127.0.0.1:1/mcp'" // config check contacts no server
+	profile := func(members string) string { return fmt.Sprintf(configFormat.places["profile"], members) }
+	for text, valid := range map[string]bool{
+		"profiles:\n  default:\n": true,
+		"x-common: &common [{name: a, deny: 'false'}]\nprofiles: {a: {rules: [*common, {name: b, allow: true}]}}": true,
+		profile("versions: 2026-07-28, settle: 0, deny_status: 403"):                                              true,
+		profile("limits: {request_body: 1.5 MiB, batch: 10}"):                                                     true,
+		profile("tools: {" + url + ", refresh: 1h30m}"):                                                           true,
+		"profiles: {}":                                              false,
+		"profiles: {a b: {}}":                                       false,
+		profile("rule: []"):                                         false,
+		profile("versions: []"):                                     false,
+		profile("versions: [latest]"):                               false,
+		profile("settle: 100"):                                      false,
+		profile("stateless: maybe"):                                 false,
+		profile("limits: {request_body: big}"):                      false,
+		profile("allowed_origins: ['*']"):                           false,
+		profile("redirects: [mcp]"):                                 false,
+		profile("tools: {unlisted: pass}"):                          false,
+		profile("tools: {file: tools.json, " + url + "}"):           false,
+		profile("rules: [{deny: 'false'}]"):                         false,
+		profile("rules: [{name: a}]"):                               false,
+		profile("rules: [{name: a, deny: 'false', allow: 'true'}]"): false,
+	} {
+		output, accepted := configFormat.run(t, text)
+		if err := configFormat.validate(t, text); accepted != valid || (err == nil) != valid {
+			t.Errorf("want valid to be %t for %s\nthe schema: %v\nthe reader: %s", valid, text, err, output)
+		}
+	}
+}
+
+func TestExamplesAndTheManualFitTheSchemas(t *testing.T) {
+	texts := map[string]string{}
+	for _, pattern := range []string{"examples/*/*.yaml", "examples/*/*/*.yaml"} {
+		for _, path := range harness.Must(filepath.Glob(harness.Path(pattern))) {
+			texts[path] = read(t, harness.Must(filepath.Rel(harness.Path(), path)))
+		}
+	}
+	for _, path := range harness.Must(filepath.Glob(harness.Path("docs", "*.md"))) {
+		page := "docs/" + filepath.Base(path)
+		if strings.Contains(read(t, page), "```yaml") {
+			for i, block := range blocks(t, page, "yaml") {
+				texts[fmt.Sprint(page, ", block ", i+1)] = block
+			}
+		}
+	}
+	for rootKey, format := range map[string]fileFormat{"profiles": configFormat} {
+		hasRootKey, found := regexp.MustCompile("(?m)^"+rootKey+":"), 0
+		for name, text := range texts {
+			if !hasRootKey.MatchString(text) {
+				continue
+			}
+			found++
+			if err := format.validate(t, text); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+		if found == 0 {
+			t.Errorf("no example was held to %s", format.schemaFile)
+		}
+	}
+}
