@@ -35,4 +35,5 @@ func (p *profiles) apply(loaded []config.Profile) {
 	}
 	p.observer.Metrics.SetProfiles(next)
 	p.engine.SetProfiles(next)
+	p.observer.ForgetToolChanges()
 }

@@ -84,6 +84,7 @@ func (x *Exchange) UseProfile(name string) {
 	x.profile = profile
 	x.origin.Profile = profile.Name
 	x.origin.Known = true
+	x.origin.Pinned = profile.Request.Pins != nil
 	x.account.Join(profile.Name)
 }
 

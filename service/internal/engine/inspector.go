@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -27,11 +28,13 @@ type inspector struct {
 // newInspector returns nil if no answer on the stream needs to be read.
 func (s *Stream) newInspector(facts *requestFacts) *inspector {
 	x := s.exchange
-	if !mayList(&facts.expectation) {
+	lists := mayList(&facts.expectation)
+	pins := x.profile.Request.Pins != nil && (lists || slices.ContainsFunc(facts.expectation.Pending, asksForInstructions))
+	if !lists && !pins {
 		return nil
 	}
-	watcher, filters := x.profile.listWatcher(), x.profile.enforcesRules()
-	if watcher == nil && !filters {
+	watcher, filters := x.profile.listWatcher(), lists && x.profile.enforcesRules()
+	if watcher == nil && !filters && !pins {
 		return nil
 	}
 	i := &inspector{stream: s, expectation: facts.expectation, watcher: watcher, filters: filters}
@@ -54,23 +57,33 @@ func mayList(expectation *mcp.Expectation) bool {
 	return slices.ContainsFunc(expectation.Pending, func(request mcp.Pending) bool { return listing.KindsFor(request.Method) != 0 })
 }
 
+func asksForInstructions(request mcp.Pending) bool { return listing.IsHandshake(request.Method) }
+
 // Inspect implements response.Inspector.
 func (i *inspector) Inspect(answer response.Answer) (replacement string, fault *finding.Finding) {
 	kinds := listing.KindsFor(answer.Method)
 	if i.watcher != nil && kinds&listing.Tools != 0 {
 		i.watcher.watch(answer.Message)
 	}
-	if !i.filters || kinds == 0 {
+	x := i.stream.exchange
+	filters := i.filters && kinds != 0
+	pins := x.profile.Request.Pins != nil && (kinds&listing.Tools != 0 || listing.IsHandshake(answer.Method))
+	if !filters && !pins {
 		return "", nil
 	}
-	x := i.stream.exchange
 	judge := itemJudge{inspector: i, memory: scratch.Memory{Budget: &x.account}}
-	edits := listing.Edits{
-		Lists: kinds, Item: judge.edit, Private: true, Modern: i.isModern(),
-		MaxSize: x.profile.Response.Limits.ResponseFrame, Budget: &x.account,
+	edits := listing.Edits{MaxSize: x.profile.Response.Limits.ResponseFrame, Budget: &x.account}
+	if filters {
+		edits.Lists, edits.Item = kinds, judge.edit
+		edits.Private, edits.Modern = true, i.isModern()
+	}
+	pinner := listing.Pinner{Pins: x.profile.Request.Pins, Report: answer.Report, Budget: &x.account}
+	if pins {
+		pinner.AddTo(&edits, answer.Method, answer.Message)
 	}
 	replacement, fault = listing.Edit(answer.Message, &edits)
-	if unjudged := judge.end(); unjudged != nil {
+	unjudged := cmp.Or(judge.end(), pinner.End())
+	if unjudged != nil {
 		return "", unjudged
 	}
 	return replacement, fault

@@ -59,6 +59,8 @@ type Origin struct {
 	// Profile is the name that was asked for, and Known says that a profile has it.
 	Profile string
 	Known   bool
+	// Pinned says that the profile has pins.
+	Pinned bool
 }
 
 // Subject says which request a record is about.

@@ -85,7 +85,7 @@ func (x *Exchange) Adopt(handover Handover) error {
 
 // Guard begins to judge the response. Its error is ErrBadContext or ErrNeedsRelay.
 func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
-	if x.handover.Expectation.Kind == mcp.Stdio && start.Relay == nil && x.profile.enforcesRules() {
+	if x.handover.Expectation.Kind == mcp.Stdio && start.Relay == nil && x.profile.refusesCalls() {
 		return nil, ErrNeedsRelay
 	}
 	x.FinishRequest()

@@ -45,6 +45,9 @@ func (m *Metrics) startProfileAtZero(profile *engine.Profile) {
 		for _, reason := range violationReasons {
 			m.violations.WithLabelValues(profile.Name, string(door), string(violated), reason.String())
 		}
+		if profile.Request.Pins != nil {
+			m.violations.WithLabelValues(profile.Name, string(door), string(violated), finding.ToolChanged.String())
+		}
 	}
 }
 

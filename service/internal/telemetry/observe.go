@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -32,6 +33,10 @@ type Observer struct {
 	Metrics   *Metrics
 	// Tracing may be nil.
 	Tracing *Tracing
+
+	toolChanges recentSet
+	// warnedDoors has a pinEvent for each warning of warnOfUnseenResponses.
+	warnedDoors sync.Map
 }
 
 var _ engine.EvictionObserver = (*Observer)(nil)
@@ -57,6 +62,9 @@ func (o *Observer) Panic(cause any, stack []byte) {
 
 // Request records the decision on a request.
 func (o *Observer) Request(origin *engine.Origin, record *engine.RequestRecord) {
+	if origin.Pinned {
+		o.warnOfUnseenResponses(origin)
+	}
 	outcome, reason := string(record.Outcome), ""
 	if record.Cause != nil {
 		reason = record.Cause.Reason.String()
@@ -99,17 +107,18 @@ func (o *Observer) countNote(origin *engine.Origin, note *finding.Finding) {
 
 // responseObserver follows one response.
 type responseObserver struct {
-	observer   *Observer
-	origin     *engine.Origin
-	subject    subject
-	span       trace.Span
-	violations int
+	observer *Observer
+	origin   *engine.Origin
+	subject  subject
+	span     trace.Span
+	// violations counts all but TOOL_CHANGED, and toolChanges the new ones of that.
+	violations, toolChanges int
 	// lastViolation is the last that was not past maxLogged.
 	lastViolation *finding.Finding
 }
 
-// maxLogged keeps one endless stream from filling the log. The metric counts on.
-const maxLogged = 10
+// These keep one endless stream from filling the log. The metric counts on.
+const maxLogged, maxLoggedChanges = 10, 2000
 
 // Response begins to follow a response.
 func (o *Observer) Response(origin *engine.Origin, about *engine.Subject) engine.ResponseObserver {
@@ -124,16 +133,28 @@ func (o *Observer) Response(origin *engine.Origin, about *engine.Subject) engine
 func (r *responseObserver) Violation(outcome engine.Outcome, violation *finding.Finding) {
 	o, reason := r.observer, violation.Reason.String()
 	o.Metrics.violations.WithLabelValues(profileLabel(r.origin), string(r.origin.Door), string(outcome), reason).Inc()
-	r.violations++
-	if r.violations > maxLogged {
-		return
+	if r.violations < maxLogged {
+		r.lastViolation = violation
 	}
-	r.lastViolation = violation
-	if o.logs(outcome) {
+	if r.isNews(violation) && o.logs(outcome) {
 		about := r.subject
 		about.id = cmp.Or(clip(violation.ID), about.id)
 		o.write(responseLine, r.origin, &about, r.span, outcome, violation)
 	}
+}
+
+// isNews counts a violation, and reports whether it is worth a line. One list may have many new
+// definitions, so they have a bound of their own.
+func (r *responseObserver) isNews(violation *finding.Finding) bool {
+	if violation.Reason != finding.ToolChanged {
+		r.violations++
+		return r.violations <= maxLogged
+	}
+	if r.toolChanges >= maxLoggedChanges || !r.observer.toolChanges.add(pinEvent{profile: r.origin.Profile, fingerprint: violation.Fingerprint}) {
+		return false
+	}
+	r.toolChanges++
+	return true
 }
 
 func (r *responseObserver) Note(note *finding.Finding) { r.observer.countNote(r.origin, note) }

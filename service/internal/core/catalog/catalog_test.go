@@ -25,16 +25,26 @@ func TestSavedFormsGiveTheSameBindings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	events := ": ping\n\nid: 1\ndata:\n\n" + `data: {"method":"notifications/message"}` + "\n\nevent: message\n" +
+		`data: {"id":1,"result":{"tools":` + strings.ReplaceAll(list, "\n", "\ndata: ") + "}}\n"
+	wideEvents, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(events)
+	if err != nil {
+		t.Fatal(err)
+	}
 	want := []catalog.Binding{
 		{Header: "mcp-param-shard", Name: "shard", Path: []string{"b/~", "c"}, Pointer: "/params/arguments/b~1~0/c"},
 		{Header: "mcp-param-user_id", Name: "user_id", Path: []string{"a"}, Pointer: "/params/arguments/a"},
 	}
 	for name, text := range map[string]string{
-		"array":        "\n " + list + "\n",
-		"result":       `{"tools":` + list + `,"nextCursor":null}`,
-		"response":     `{"jsonrpc":"2.0","id":1,"result":{"tools":` + list + `}}`,
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(list, "\n", "\r\n"),
-		"UTF-16":       wide,
+		"array":          "\n " + list + "\n",
+		"result":         `{"tools":` + list + `,"nextCursor":null}`,
+		"response":       `{"jsonrpc":"2.0","id":1,"result":{"tools":` + list + `}}`,
+		"BOM and CRLF":   "\ufeff" + strings.ReplaceAll(list, "\n", "\r\n"),
+		"UTF-16":         wide,
+		"events":         events,
+		"events, UTF-16": wideEvents,
+		"curl -i":        "HTTP/1.1 100 Continue\r\n\r\nHTTP/2 200 \r\ncontent-type: text/event-stream\r\n\r\n" + strings.ReplaceAll(events, "\n", "\r\n"),
+		"curl -i, JSON":  "HTTP/1.1 307 Moved\nLocation: /mcp/\n\nHTTP/1.1 200 OK\n\n" + list,
 	} {
 		tools, err := catalog.Parse([]byte(text))
 		if err != nil {
@@ -61,7 +71,13 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{`{"tools":null}`, `no "tools" array`},
 		{`{"result":{"tools":[],"nextCursor":"2"}}`, "one page of several"},
 		{`[{"inputSchema":{}}]`, `tool number 1 has no "name"`},
-		{`[{"name":"t","input_schema":{}}]`, `tool "t" has no inputSchema`},
+		{`[{"name":"t","input_schema":{}}]`, "by_alias=True"},
+		{`[{"name":"t"}]`, `tool "t" has no inputSchema`},
+		{"HTTP/1.1 401 Unauthorized\r\n\r\n", "the status 401"},
+		{"HTTP/1.1 200 OK\r\n\r\n[\n?]", "line 4: not valid JSON"},
+		{"event: endpoint\ndata: /messages\n\n", "has no answer"},
+		{"data: {}\n\ndata: {}\n\n", "more than one answer"},
+		{"data: {\n\n", "the data of event 1"},
 		{`[{"name":"t","inputSchema":"{}"}]`, "not an object"},
 		{`[{"name":"t","inputSchema":` + bound + `}]`, "on the schema itself"},
 		{`[{"name":"t","inputSchema":{}},` + tool(bound)[1:], `tool "t" is listed twice`},

@@ -82,7 +82,10 @@ func (j *Judge) check(claims policy.Claims) *finding.Finding {
 	}
 	j.result.Common = j.stage.Common()
 	// Rules see a POST, so that one which lets other HTTP methods through does not open stdio.
-	return j.stage.CheckPolicy(policy.Request{HTTPMethod: http.MethodPost, Claims: claims}, &j.result.Common)
+	if refusal := j.stage.CheckPolicy(policy.Request{HTTPMethod: http.MethodPost, Claims: claims}, &j.result.Common); refusal != nil {
+		return refusal
+	}
+	return j.stage.CheckPinned(&j.result.Common)
 }
 
 // Reset lets go of the line and the result, and keeps the memory that an ordinary line needs.

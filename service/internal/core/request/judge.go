@@ -63,6 +63,7 @@ var (
 		(*Judge).checkVersionAccepted, // 9
 		(*Judge).checkOrigin,          // 10
 		(*Judge).checkPolicy,          // 10
+		(*Judge).checkPinned,          // 10
 	}
 )
 

@@ -33,6 +33,9 @@ func (j *Judge) checkOrigin() *finding.Finding {
 	return nil
 }
 
+// checkPinned ends step 10.
+func (j *Judge) checkPinned() *finding.Finding { return j.stage.CheckPinned(&j.result.Common) }
+
 // checkPolicy is the second half of step 10.
 func (j *Judge) checkPolicy() *finding.Finding {
 	if len(j.settings.Policy) == 0 {

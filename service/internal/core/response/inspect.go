@@ -10,7 +10,7 @@ import (
 
 // inspect shows a first answer to the inspector, and records the outcome in its member.
 func (g *Guard) inspect(m *member, message *jsonrpc.Message, id string) {
-	replacement, fault := g.deps.Inspector.Inspect(Answer{Method: g.ledger.trustedMethod(m.answers), Message: message})
+	replacement, fault := g.deps.Inspector.Inspect(Answer{Method: g.ledger.trustedMethod(m.answers), Message: message, guard: g, id: m.answers.id})
 	if fault == nil && replacement != "" {
 		fault = g.replace(m, replacement, id)
 	}
@@ -19,6 +19,9 @@ func (g *Guard) inspect(m *member, message *jsonrpc.Message, id string) {
 		g.violate(m.fault)
 	}
 }
+
+// Report records a violation that the inspector repairs, so that the answer is still delivered.
+func (a Answer) Report(violation *finding.Finding) { a.guard.violate(copyFor(a.id, violation)) }
 
 // JSON has line ends only as white space, where they would break a line or an event.
 var lineEndsToSpaces = strings.NewReplacer("\r", " ", "\n", " ")

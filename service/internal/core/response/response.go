@@ -91,6 +91,9 @@ type Answer struct {
 	Method string
 	// Message is valid only during the call.
 	Message *jsonrpc.Message
+
+	guard *Guard
+	id    string
 }
 
 // Relay decides which of a stdio client's lines reach the server. A reply is one JSON

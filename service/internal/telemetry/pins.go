@@ -1,0 +1,57 @@
+package telemetry
+
+import (
+	"sync"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// This file has what is logged only once about pins.
+
+// maxRemembered is the size of each of a recentSet's two generations.
+const maxRemembered = 8192
+
+// pinEvent is a change in a profile's tools, or a door that cannot see one.
+type pinEvent struct {
+	profile, fingerprint string
+	door                 engine.Door
+}
+
+// recentSet remembers the events that came last. Its zero value is ready for use.
+type recentSet struct {
+	mutex           sync.Mutex
+	current, former map[pinEvent]bool
+}
+
+// add reports whether the event is new.
+func (s *recentSet) add(event pinEvent) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.current[event] {
+		return false
+	}
+	isNew := !s.former[event]
+	if s.current == nil || len(s.current) >= maxRemembered {
+		s.former, s.current = s.current, map[pinEvent]bool{}
+	}
+	s.current[event] = true
+	return isNew
+}
+
+// ForgetToolChanges is for a reload, after which a definition may differ from another pin.
+func (o *Observer) ForgetToolChanges() {
+	o.toolChanges.mutex.Lock()
+	defer o.toolChanges.mutex.Unlock()
+	o.toolChanges.current, o.toolChanges.former = nil, nil
+}
+
+// warnOfUnseenResponses tells once of each door through which a profile's pins do half their job.
+func (o *Observer) warnOfUnseenResponses(origin *engine.Origin) {
+	if origin.Door != engine.DoorExtAuthz && origin.Door != engine.DoorForwardAuth {
+		return
+	}
+	if _, warned := o.warnedDoors.LoadOrStore(pinEvent{profile: origin.Profile, door: origin.Door}, true); !warned {
+		o.Log.Warn("this door never sees a response, so clients get the server's definitions and not the pinned ones; use ext_proc or ValidateStream",
+			"profile", origin.Profile, "door", string(origin.Door))
+	}
+}
