@@ -55,7 +55,7 @@ const (
 	pass
 )
 
-func makePlan(settings *Settings, start Start) plan {
+func makePlan(settings *Settings, start Start, isInspected bool) plan {
 	version := start.Expectation.Version
 	p := plan{
 		head:         Head{Status: cmp.Or(start.Status, http.StatusOK)},
@@ -78,7 +78,7 @@ func makePlan(settings *Settings, start Start) plan {
 		p.readDiscovery(start)
 	case p.kind == mcp.PassThrough:
 	default:
-		p.readHTTP(start)
+		p.readHTTP(start, isInspected)
 	}
 	if settings.Settle != nil {
 		p.settleWindow, p.oldTransportSettle = *settings.Settle, *settings.Settle
@@ -139,7 +139,7 @@ func (p *plan) replaceResponse(fault *finding.Finding) {
 	}
 }
 
-func (p *plan) readHTTP(start Start) {
+func (p *plan) readHTTP(start Start, isInspected bool) {
 	mediaType, _ := header.MediaType(start.Headers)
 	p.codings = header.Codings(start.Headers)
 	switch mediaType {
@@ -150,6 +150,12 @@ func (p *plan) readHTTP(start Start) {
 	}
 	asked := p.kind == mcp.Post && len(start.Expectation.Pending) > 0
 	switch status := p.head.Status; {
+	case status/100 != 2 && isInspected && !framing.Decodable(p.codings):
+		p.dropBody()
+		return
+	case status/100 != 2 && isInspected:
+		// No status or media type takes a result past the inspector.
+		p.format, p.onInvalid = cmp.Or(p.format, asBody), pass
 	case status/100 != 2 && (!asked || p.format == unread || !framing.Decodable(p.codings)):
 		p.format = unread
 		return
