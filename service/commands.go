@@ -6,6 +6,8 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/check"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/policytest"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
@@ -28,6 +30,8 @@ type (
 	CheckOptions = check.Options
 	// Checker judges saved traffic.
 	Checker = check.Checker
+	// TestRunner runs files of policy tests.
+	TestRunner = policytest.Runner
 )
 
 // NewLog returns a log that writes JSON lines to out.
@@ -36,8 +40,11 @@ func NewLog(out io.Writer) *Log { return telemetry.NewLog(out) }
 // NewChecker loads the profile that saved traffic is to be judged under.
 func NewChecker(options CheckOptions) (*Checker, error) { return check.New(options) }
 
+// NewTestRunner returns a runner that reports to out.
+func NewTestRunner(out io.Writer) *TestRunner { return policytest.New(out) }
+
 // CheckConfig loads a configuration, and describes each profile in a line.
 func CheckConfig(source ProfileSource, out io.Writer) error { return check.Config(source, out) }
 
 // Printable returns text in a form that a terminal only shows.
-func Printable(text string) string { return check.Printable(text) }
+func Printable(text string) string { return explain.Printable(text) }

@@ -7,8 +7,9 @@ import (
 )
 
 type checkCommand struct {
-	Files []string `arg:"" name:"file" help:"Saved HTTP requests, each with or without its response; - is standard input."`
-	JSON  bool     `help:"Print one JSON object for each request."`
+	Files   []string `arg:"" name:"file" help:"Saved HTTP requests, each with or without its response; - is standard input."`
+	JSON    bool     `help:"Print one JSON object for each request."`
+	Explain bool     `help:"Show the result of each policy rule."`
 	profileFlags
 	Profile string `default:"default" help:"The profile to judge under."`
 	Claims  string `placeholder:"JSON" help:"Claims for the rules to see, as a JSON object."`
@@ -16,7 +17,7 @@ type checkCommand struct {
 
 // Run goes on past a bad file, so that one run reports on them all.
 func (c *checkCommand) Run() error {
-	checker, err := service.NewChecker(service.CheckOptions{Source: c.source(), Profile: c.Profile, Claims: c.Claims, Out: os.Stdout, JSON: c.JSON})
+	checker, err := service.NewChecker(service.CheckOptions{Source: c.source(), Profile: c.Profile, Claims: c.Claims, Out: os.Stdout, JSON: c.JSON, Explain: c.Explain})
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 //
 //nolint:errname // codes first, and errors only to reach main
 const (
-	exitFailure exitError = 1 // traffic that did not pass, a file that config check rejects, a server that could not go on, or tools that changed
+	exitFailure exitError = 1 // traffic that did not pass, a failed test, a file that config check rejects, a server that could not go on, or tools that changed
 	exitUsage   exitError = 2 // bad flags, or a file that keeps a command from starting, such as a bad configuration
 )
 
@@ -30,6 +30,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run the service."`
 	Check   checkCommand   `cmd:"" help:"Judge saved HTTP traffic, with no server."`
+	Test    testCommand    `cmd:"" help:"Run files of policy tests, with no server."`
 	Config  configCommand  `cmd:"" help:"Work with configuration files."`
 	Tools   toolsCommand   `cmd:"" help:"Save a server's tools, or compare them with a file."`
 	Version versionCommand `cmd:"" help:"Print the version."`

@@ -34,15 +34,15 @@ func (a serverArguments) server() service.ToolServer {
 	return server
 }
 
-// untilSignal lets an interrupted command end the server that it started.
-func untilSignal() (context.Context, context.CancelFunc) {
+// interruptible lets an interrupted command end the server that it started.
+func interruptible() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 }
 
 type toolsSaveCommand struct{ serverArguments }
 
 func (c *toolsSaveCommand) Run() error {
-	ctx, stop := untilSignal()
+	ctx, stop := interruptible()
 	defer stop()
 	if err := service.SaveTools(ctx, c.server(), os.Stdout, os.Stderr); err != nil {
 		printError(err)
@@ -57,7 +57,7 @@ type toolsDiffCommand struct {
 }
 
 func (c *toolsDiffCommand) Run() error {
-	ctx, stop := untilSignal()
+	ctx, stop := interruptible()
 	defer stop()
 	changed, err := service.DiffTools(ctx, c.File, c.server(), os.Stdout, os.Stderr)
 	switch {

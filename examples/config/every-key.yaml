@@ -28,6 +28,7 @@ profiles:
         message: Only an admin may purge.
       - name: one-endpoint
         allow: path == "/mcp"
+        mode: enforce
 
   # The same rules, reporting only, with the catalog read from the server.
   payments-trial:

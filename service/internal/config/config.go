@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
@@ -20,6 +18,8 @@ type Profile struct {
 	engine.Profile
 	// Endpoint is where its catalog is to be fetched from; nil if it has none or a file.
 	Endpoint *toolsource.Endpoint
+	// Rules has the rules in the file's order, enforced or not.
+	Rules []*policy.Rule
 }
 
 // Source says where the profiles are. With neither path there is just the default profile.
@@ -28,6 +28,8 @@ type Source struct {
 	Config, Tools string
 	// SkipSecrets leaves ${…} unread, for a check where the secrets are not at hand.
 	SkipSecrets bool
+	// Warn, unless it is nil, is told of each likely mistake in a rule.
+	Warn func(profile, warning string)
 }
 
 // ReadFile is how every file is read, so that the caller learns which to watch.
@@ -63,6 +65,8 @@ type loader struct {
 	catalogsByContent map[[sha256.Size]byte]*catalog.Catalog
 	rulesByNode       map[*node]*policy.Rule
 	rulesByCondition  map[condition]*policy.Rule
+	// expressions says where each rule's expression is.
+	expressions map[*policy.Rule]*node
 }
 
 func newLoader(source Source, read ReadFile) *loader {
@@ -70,6 +74,7 @@ func newLoader(source Source, read ReadFile) *loader {
 		Source: source, read: read,
 		catalogsByPath: map[string]*catalog.Catalog{}, catalogsByContent: map[[sha256.Size]byte]*catalog.Catalog{},
 		rulesByNode: map[*node]*policy.Rule{}, rulesByCondition: map[condition]*policy.Rule{},
+		expressions: map[*policy.Rule]*node{},
 	}
 }
 
@@ -112,8 +117,7 @@ func (l *loader) resolvePath(path string) string {
 }
 
 func (l *loader) readRoot(root *node) error {
-	// As in Compose files, an x- key may hold a block for others to merge.
-	root.pairs = slices.DeleteFunc(root.pairs, func(p pair) bool { return p.value.hasAnchor() && strings.HasPrefix(p.key.text, "x-") })
+	root.dropAnchorBlocks()
 	if err := (keys{"profiles": l.readProfiles}).read(root); err != nil {
 		return err
 	}

@@ -152,7 +152,7 @@ func TestErrorsGiveTheLine(t *testing.T) {
 		{rule("deny: name"), 5, "not a boolean"},
 		{rule("deny: name == 1"), 5, "no matching overload"},
 		{rule(`deny: name.matches("(")`), 5, "missing closing )"},
-		{rule("deny: | # why\n\n    name == 'a' &&\n    tool == 'b'\n  message: m"), 8, "undeclared reference to 'tool'"},
+		{rule("deny: | # why\n\n    name == 'a' &&\n    tol == 'b'\n  message: m"), 8, "undeclared reference to 'tol'"},
 		{rule("deny: |\n    name == 'a' &&\n    true\n  mesage: m"), 8, "unknown key"},
 		{rule("deny: name == 'a' &&\n    true\n  mesage: m"), 7, "unknown key"},
 		{rule("deny: !has(claims.sub)"), 5, "quotes"},

@@ -46,8 +46,11 @@ func (l *loader) readProfile(name, settings *node) (Profile, error) {
 		},
 		"limits": limitKeys(&options.Limits).read,
 		"tools":  func(n *node) error { return l.readTools(&p, n) },
-		"rules":  func(n *node) error { return l.readRules(&options.Policy, map[string]bool{}, n) },
+		"rules":  func(n *node) error { return l.readRules(&p.Rules, map[string]bool{}, n) },
 	}.read(settings)
+	if err == nil {
+		err = l.applyRules(&p)
+	}
 	p.Response.Limits, p.Response.Stateless, p.Response.HTTPSSE = options.Limits, options.Stateless, options.HTTPSSE
 	return p, err
 }

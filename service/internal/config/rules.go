@@ -30,6 +30,26 @@ func (l *loader) readRules(into *[]*policy.Rule, named map[string]bool, n *node)
 	return nil
 }
 
+// applyRules follows the last of a profile's keys, since a rule may need its catalog.
+func (l *loader) applyRules(p *Profile) error {
+	for _, rule := range p.Rules {
+		switch {
+		case rule.ReadsTool && p.Request.Tools == nil && p.Endpoint == nil:
+			return l.expressions[rule].fail("the rule %q reads tool, whose hints come from a catalog; give the profile %q a tools file or url", rule.Name, p.Name)
+		case rule.Shadow:
+			p.Request.ShadowPolicy = append(p.Request.ShadowPolicy, rule)
+		default:
+			p.Request.Policy = append(p.Request.Policy, rule)
+		}
+	}
+	if l.Warn != nil {
+		for _, warning := range l.ruleWarnings(p) {
+			l.Warn(p.Name, warning)
+		}
+	}
+	return nil
+}
+
 var celString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 
 func (l *loader) readRule(n *node) (*policy.Rule, error) {
@@ -42,7 +62,10 @@ func (l *loader) readRule(n *node) (*policy.Rule, error) {
 		expression = value
 		return text(new(string))(value)
 	}
-	err := keys{"name": text(&rule.Name), "message": text(&rule.Message), "deny": setExpression, "allow": setExpression}.read(n)
+	err := keys{
+		"name": text(&rule.Name), "message": text(&rule.Message), "deny": setExpression, "allow": setExpression,
+		"mode": oneOf(&rule.Shadow, map[string]bool{"enforce": false, "shadow": true}),
+	}.read(n)
 	switch {
 	case err != nil:
 		return nil, err
@@ -57,14 +80,22 @@ func (l *loader) readRule(n *node) (*policy.Rule, error) {
 	rule.Message = strings.TrimSpace(rule.Message)
 	err = l.compile(rule, expression.text)
 	if err == nil {
-		l.rulesByNode[n] = rule
+		l.rulesByNode[n], l.expressions[rule] = rule, expression
 		return rule, nil
 	}
-	place := *expression
-	if fault, located := errors.AsType[*policy.Error](err); located && place.block {
-		place.line += fault.Line - 1
+	place := expression
+	if fault, located := errors.AsType[*policy.Error](err); located {
+		place = lineWithin(expression, fault.Line)
 	}
 	return nil, place.fail("the rule %q: %s", rule.Name, err)
+}
+
+// lineWithin places a line of an expression in the file, as nearly as YAML's folding allows.
+func lineWithin(expression *node, line int) *node {
+	if !expression.block {
+		return expression
+	}
+	return &node{line: expression.line + line - 1}
 }
 
 // condition is all that a rule's program depends on.
@@ -77,7 +108,7 @@ type condition struct {
 func (l *loader) compile(rule *policy.Rule, expression string) error {
 	key := condition{expression, rule.Allow}
 	if earlier := l.rulesByCondition[key]; earlier != nil {
-		*rule = earlier.Renamed(rule.Name, rule.Message)
+		rule.ShareExpression(earlier)
 		return nil
 	}
 	if err := rule.Compile(expression); err != nil {

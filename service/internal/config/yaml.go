@@ -25,8 +25,10 @@ type node struct {
 	// block is true of a scalar written with |, whose lines are the file's.
 	block    bool
 	anchored bool
-	items    []*node
-	pairs    []pair
+	// plain is true of a scalar with no quotes, and numeric of one that YAML takes for a number.
+	plain, numeric bool
+	items          []*node
+	pairs          []pair
 }
 
 type kind uint8
@@ -95,7 +97,7 @@ func soleDocument(tokens token.Tokens) (content token.Tokens, _ error) {
 		case next.Type == token.DocumentHeaderType, next.Type == token.DocumentEndType:
 			ended = len(content) > 0
 		case ended:
-			return nil, &lineError{line, "a second YAML document begins here; put every profile in one"}
+			return nil, &lineError{line, "a second YAML document begins here; put everything in one"}
 		default:
 			content = append(content, next)
 		}
@@ -151,6 +153,8 @@ func (a anchors) resolve(in ast.Node) (*node, error) {
 		if misreadsTab(in.GetToken()) {
 			return nil, out.fail(tabAdvice)
 		}
+		out.plain = in.GetToken().Type != token.SingleQuoteType && in.GetToken().Type != token.DoubleQuoteType
+		out.numeric = slices.Contains([]ast.NodeType{ast.IntegerType, ast.FloatType, ast.InfinityType, ast.NanType}, in.Type())
 	}
 	return out, nil
 }
@@ -207,6 +211,11 @@ func (a anchors) resolvePairs(out *node, entries []*ast.MappingValueNode) error 
 
 func (n *node) has(key string) bool {
 	return slices.ContainsFunc(n.pairs, func(p pair) bool { return p.key.text == key })
+}
+
+// dropAnchorBlocks removes each x- key that holds a block for others to merge, as in Compose files.
+func (n *node) dropAnchorBlocks() {
+	n.pairs = slices.DeleteFunc(n.pairs, func(p pair) bool { return p.value.hasAnchor() && strings.HasPrefix(p.key.text, "x-") })
 }
 
 func (n *node) hasAnchor() bool {

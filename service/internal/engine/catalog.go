@@ -29,7 +29,7 @@ type listWatcher struct{ live LiveCatalog }
 
 // listWatcher returns nil unless rules need a live catalog.
 func (p *Profile) listWatcher() *listWatcher {
-	if p.Live == nil || len(p.Request.Policy) == 0 {
+	if p.Live == nil || !p.Request.HasAnyRules() {
 		return nil
 	}
 	return &listWatcher{p.Live}

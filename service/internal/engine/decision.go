@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+
+	"slices"
 	"sync"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/budget"
@@ -17,7 +19,8 @@ type Decision struct {
 	*request.Result
 	// Profile is the name of the profile that was asked for.
 	Profile string
-	// Shadowed is the mismatch that a profile in shadow mode has let through.
+	// Shadowed is the mismatch that a profile in shadow mode has let through, or else the
+	// first refusal of a rule in shadow.
 	Shadowed *finding.Finding
 	// Received is what ReceiveBody was given, in two pieces. Partial means that
 	// more of it is to come, which a pass allows only in shadow mode.
@@ -81,7 +84,11 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 
 	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers, Meta: d.Meta, claims: req.Claims}
 	d.record = RequestRecord{Subject: subject, Outcome: requestOutcome(d.Mismatch, shadow || x.unenforced), Cause: d.Mismatch, Notes: d.Notes, Begun: begun}
+	d.record.addShadowRefusals(d.ShadowRefusals)
 	x.engine.observer.Request(&x.origin, &d.record)
+	if d.Mismatch == nil && len(d.ShadowRefusals) > 0 {
+		d.Shadowed, d.Notes = d.ShadowRefusals[0], slices.Concat(d.Notes, d.ShadowRefusals)
+	}
 
 	if shadow {
 		d.changeNothing()
@@ -125,11 +132,18 @@ func requestOutcome(mismatch *finding.Finding, shadow bool) Outcome {
 // Record is what the observer was told of the decision.
 func (d *Decision) Record() *RequestRecord { return &d.record }
 
+// addShadowRefusals makes the first the cause of a request that has passed, and the others notes.
+func (r *RequestRecord) addShadowRefusals(refusals []*finding.Finding) {
+	if r.Cause == nil && len(refusals) > 0 {
+		r.Outcome, r.Cause, r.Notes = Shadowed, refusals[0], slices.Concat(r.Notes, refusals[1:])
+	}
+}
+
 // changeNothing makes the decision a pass with no edits.
 func (d *Decision) changeNothing() {
-	d.Shadowed = d.Mismatch
+	d.Shadowed = cmp.Or(d.Mismatch, d.Shadowed)
 	d.Edits = header.Edits{}
-	if d.Shadowed != nil {
+	if d.Mismatch != nil {
 		d.Result = &request.Result{Notes: append(d.Notes, d.Shadowed), Expectation: mcp.Expectation{Kind: mcp.PassThrough}}
 	}
 }

@@ -45,7 +45,7 @@ var ErrBadContext = errors.New("the exchange's context is not as a verdict gave 
 // AppendContext appends the context of a request that has passed.
 func (d *Decision) AppendContext(context []byte) []byte {
 	about := d.record.Subject
-	if d.Shadowed != nil {
+	if d.Shadowed != nil && !d.Expectation.FromVerdict {
 		// No limit has bounded these. They are not cut, since a cut URI could hide its credentials
 		// from the code that removes them.
 		for _, text := range [...]*string{&about.Method, &about.Name} {

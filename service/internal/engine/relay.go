@@ -65,6 +65,9 @@ type relay struct {
 	record RequestRecord
 	// listVersions stands in for the version header that a line lacks.
 	listVersions listVersions
+
+	// shadowRefusals is what the rules in shadow say of that line.
+	shadowRefusals []*finding.Finding
 }
 
 var lineJudges = sync.Pool{New: func() any { return new(message.Judge) }}
@@ -85,6 +88,7 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	x.refreshStaleCatalog(result.RulesLackedTool, result.Mismatch, result.Notes)
 	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID, Meta: result.Meta, claims: r.Claims}
 	r.record = RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun}
+	r.shadowRefusals = result.ShadowRefusals
 	if result.Mismatch == nil {
 		if result.Common.Kind != jsonrpc.Response && listing.KindsFor(result.Common.Method) != 0 {
 			r.listVersions.add(result.Version)
@@ -101,7 +105,7 @@ func (r *relay) reportLine() {
 	r.report(&r.record)
 	r.judge.Reset()
 	lineJudges.Put(r.judge)
-	r.judge, r.record = nil, RequestRecord{}
+	r.judge, r.record, r.shadowRefusals = nil, RequestRecord{}, nil
 }
 
 func (r *relay) Refuse(id string, cause *finding.Finding) (reply []byte) {
@@ -118,6 +122,7 @@ func (r *relay) Refuse(id string, cause *finding.Finding) (reply []byte) {
 func (r *relay) report(record *RequestRecord) {
 	x, out := r.stream.exchange, &r.stream.out
 	record.Outcome = requestOutcome(record.Cause, r.stream.shadow)
+	record.addShadowRefusals(r.shadowRefusals)
 	x.engine.observer.Request(&x.origin, record)
 	for _, note := range record.Notes {
 		r.send(func() error { return out.output.Note(note) })

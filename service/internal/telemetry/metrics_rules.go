@@ -30,4 +30,8 @@ func (m *Metrics) startDenialsAtZero(profile *engine.Profile) {
 	for _, rule := range profile.Request.Policy {
 		start(rule.Name, profile.Shadow)
 	}
+	for _, rule := range profile.Request.ShadowPolicy {
+		start(noSingleRule, true)
+		start(rule.Name, true)
+	}
 }

@@ -33,6 +33,7 @@ type Tool struct {
 	// Arguments is what inputSchema declares.
 	Arguments *Declaration
 	Bindings  []Binding
+	Hints     Hints
 	// size estimates the memory that the tool holds.
 	size int
 }
@@ -128,6 +129,14 @@ func (c *Catalog) OtherSpelling(name string) string {
 		}
 	}
 	return ""
+}
+
+// Names returns the names of the tools, in order.
+func (c *Catalog) Names() []string {
+	if c == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(c.tools))
 }
 
 // Len returns the number of tools.

@@ -45,7 +45,7 @@ func parseTool(name string, definition jsonrpc.Value, cost *meter) (*Tool, error
 	case !inputSchema.IsObject():
 		return nil, fmt.Errorf("tool %q: inputSchema is not an object", name)
 	}
-	tool := &Tool{}
+	tool := &Tool{Hints: readHints(definition)}
 	if err := tool.readSchema(inputSchema, cost); err != nil {
 		return nil, fmt.Errorf("tool %q: %w", name, err)
 	}

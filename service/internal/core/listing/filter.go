@@ -40,10 +40,22 @@ type Filter struct {
 // NewFilter returns a filter for one answer. isLive says that the catalog follows the server.
 func NewFilter(settings *message.Settings, isLive bool, caller *Caller) *Filter {
 	f := &Filter{settings: settings, caller: caller, isLive: isLive}
-	f.evaluation.Begin(policy.Request{
-		HTTPMethod: http.MethodPost, Path: caller.Path, Headers: caller.Headers, Claims: caller.Claims, Budget: settings.Budget,
-	})
+	f.evaluation.Begin(f.request())
 	return f
+}
+
+func (f *Filter) request() policy.Request {
+	return policy.Request{
+		HTTPMethod: http.MethodPost, Path: f.caller.Path, Headers: f.caller.Headers, Claims: f.caller.Claims, Budget: f.settings.Budget,
+	}
+}
+
+// explain has an evaluation of its own, so that its cost changes no result.
+func (f *Filter) explain(call policy.Call) {
+	var evaluation policy.Evaluation
+	evaluation.Begin(f.request())
+	defer evaluation.Begin(policy.Request{})
+	f.settings.Explain(evaluation.Explain(f.settings.Policy, call))
 }
 
 // Hides reports whether every request that would use the item is refused.
@@ -56,6 +68,9 @@ func (f *Filter) Hides(item Item) bool {
 		return true
 	}
 	call.Headers = f.headersOf(&call)
+	if f.settings.Explain != nil {
+		f.explain(call)
+	}
 	f.evaluation.Extend(stepsPerByte * len(item.Text))
 	result := f.evaluation.Check(f.settings.Policy, call)
 	switch {
@@ -99,9 +114,10 @@ func (f *Filter) describeTool(call *policy.Call) (mayBeCalled bool) {
 	tool := f.settings.Tools.Tool(call.Name)
 	switch {
 	case tool != nil:
-		call.NameIsListed = true
+		call.NameIsListed, call.Hints = true, tool.Hints
 	case f.isLive:
 		call.NameIsListed = true
+		call.Unknown |= policy.UnknownHints
 	default:
 		return f.settings.Tools == nil || f.settings.PassUnlisted
 	}

@@ -88,7 +88,7 @@ func (s *Stage) checkUse(i int, name string) *finding.Finding {
 	use := Routing{Envelope: jsonrpc.Envelope{Method: call.Method}, Name: call.Name, HasName: true}
 	call.Headers = s.headersOf(&use, call.Version)
 
-	result := s.evaluation.Check(s.settings.Policy, call)
+	result := s.checkCall(call)
 	if result.Outcome != policy.Deny {
 		return nil
 	}

@@ -31,6 +31,8 @@ type Result struct {
 	Meta Meta
 	// Notes are findings that did not stop the line.
 	Notes []*finding.Finding
+	// ShadowRefusals is what the rules in shadow would refuse.
+	ShadowRefusals []*finding.Finding
 	// RulesLackedTool is true if a tool that the catalog lacks was called under rules.
 	RulesLackedTool bool
 }
@@ -69,6 +71,7 @@ func (j *Judge) Decide(settings *Settings, line []byte, claims policy.Claims) *R
 		result.Reply = stage.replyToLine(result.Mismatch)
 	}
 	result.Version, result.Notes = stage.Version, stage.Notes
+	result.ShadowRefusals = stage.ShadowRefusals
 	result.Meta = stage.Meta()
 	result.RulesLackedTool = stage.RulesLackedTool()
 	return result

@@ -26,10 +26,16 @@ type Settings struct {
 	// Versions lists the protocol versions that are accepted. Nil accepts any.
 	Versions []string
 	Batches  Batches
-	Policy   []*policy.Rule
+	// Policy has the rules that are enforced, and ShadowPolicy those that are only reported.
+	Policy, ShadowPolicy []*policy.Rule
+	// Explain, unless it is nil, is told what every rule says of each call.
+	Explain func(policy.Explanation)
 	// Budget bounds what is decoded to judge the message. It may be nil.
 	Budget scratch.Budget
 }
+
+// HasAnyRules reports whether there is a rule, enforced or in shadow.
+func (s *Settings) HasAnyRules() bool { return len(s.Policy)+len(s.ShadowPolicy) > 0 }
 
 // Batches says when a batch may pass.
 type Batches uint8

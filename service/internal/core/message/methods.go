@@ -1,6 +1,8 @@
 package message
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
@@ -76,6 +78,9 @@ var specifiedMethods = map[string]methodFacts{
 	"notifications/tasks/status":               {},
 	"notifications/tools/list_changed":         {},
 }
+
+// SpecifiedMethods returns the methods that the specification defines, in order.
+func SpecifiedMethods() []string { return slices.Sorted(maps.Keys(specifiedMethods)) }
 
 func isHousekeeping(envelope jsonrpc.Envelope) bool {
 	switch {

@@ -12,14 +12,39 @@ import (
 // CheckPolicy is step 10 for each member, or for a request that has none. If it refuses
 // a member, it sets refused to that member's routing fields.
 func (s *Stage) CheckPolicy(request policy.Request, refused *Routing) *finding.Finding {
-	if !s.hasRules() {
+	if !s.settings.HasAnyRules() {
 		return nil
 	}
 	request.Budget = s.settings.Budget
-	s.evaluation.Begin(request)
 	defer s.evaluation.Begin(policy.Request{})
+	if s.settings.Explain != nil {
+		s.explainRules(request)
+	}
+	if s.hasRules() {
+		s.evaluation.Begin(request)
+		s.rules = s.settings.Policy
+		if refusal := s.checkMembers(refused); refusal != nil {
+			return refusal
+		}
+	}
+	if len(s.settings.ShadowPolicy) > 0 {
+		s.checkShadowRules(request)
+	}
+	return nil
+}
+
+// checkCall applies the rules that are being run.
+func (s *Stage) checkCall(call policy.Call) policy.Result {
+	if s.explaining {
+		s.settings.Explain(s.evaluation.Explain(s.rules, call))
+		return policy.Result{Outcome: policy.Allow}
+	}
+	return s.evaluation.Check(s.rules, call)
+}
+
+func (s *Stage) checkMembers(refused *Routing) *finding.Finding {
 	if len(s.Members) == 0 {
-		return s.evaluation.Check(s.settings.Policy, policy.Call{Version: s.Version, Housekeeping: true}).Refusal
+		return s.checkCall(policy.Call{Version: s.Version, Housekeeping: true}).Refusal
 	}
 	for i := range s.Members {
 		if refusal := s.checkMember(i); refusal != nil {
@@ -34,7 +59,7 @@ func (s *Stage) hasRules() bool { return len(s.settings.Policy) > 0 }
 
 func (s *Stage) checkMember(i int) *finding.Finding {
 	// No variable is unknown here, so a call that is not denied is allowed.
-	result := s.evaluation.Check(s.settings.Policy, s.policyCall(i))
+	result := s.checkCall(s.policyCall(i))
 	if result.Outcome == policy.Deny {
 		return result.Refusal
 	}
@@ -48,7 +73,7 @@ func (s *Stage) checkMember(i int) *finding.Finding {
 
 // RulesLackedTool reports whether a tool that the catalog lacks was called under rules.
 func (s *Stage) RulesLackedTool() bool {
-	return s.hasRules() && slices.ContainsFunc(s.Members, func(member Member) bool { return member.Unlisted })
+	return s.settings.HasAnyRules() && slices.ContainsFunc(s.Members, func(member Member) bool { return member.Unlisted })
 }
 
 // policyCall returns what rules see of the i-th member.
@@ -63,7 +88,7 @@ func (s *Stage) policyCall(i int) policy.Call {
 	}
 	if member.tool != nil {
 		call.NameIsListed, call.Declaration = true, member.tool.Arguments
-		call.Bindings = member.tool.Bindings
+		call.Bindings, call.Hints = member.tool.Bindings, member.tool.Hints
 	}
 	if s.headerless || s.IsBatch() {
 		call.Headers, call.Unmirrorable = s.headersOf(routing, call.Version), member.unmirrorable

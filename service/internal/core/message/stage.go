@@ -23,6 +23,8 @@ type Stage struct {
 	Modern bool
 	// Notes are findings that do not stop the message.
 	Notes []*finding.Finding
+	// ShadowRefusals is what the rules in shadow would refuse.
+	ShadowRefusals []*finding.Finding
 
 	settings *Settings
 	text     []byte
@@ -38,6 +40,10 @@ type Stage struct {
 	headerless bool
 	// longID is found in step 6 and is reported in step 7.
 	longID *finding.Finding
+
+	// rules are those that are being run, and explaining means that they decide nothing.
+	rules      []*policy.Rule
+	explaining bool
 
 	scanner    jsonrpc.Scanner
 	evaluation policy.Evaluation
@@ -110,6 +116,7 @@ func (s *Stage) Reset() {
 	s.arguments, s.params, s.ruleHeaders = Recycle(s.arguments), Recycle(s.params), Recycle(s.ruleHeaders)
 	s.subscriptions = Recycle(s.subscriptions)
 	s.settings, s.text, s.Notes, s.longID = nil, nil, nil, nil
+	s.rules, s.ShadowRefusals, s.explaining = nil, nil, false
 	s.Version, s.versionHeader, s.eraVersion = "", "", ""
 	s.Modern, s.scanned, s.hasVersionHeader, s.versionsDiffer, s.headerless = false, false, false, false, false
 }

@@ -41,6 +41,8 @@ type Call struct {
 	Params, Arguments jsonrpc.Value
 	// Declaration is what the catalog says of the arguments. It may be nil.
 	Declaration *catalog.Declaration
+	// Hints is what the catalog says of the tool. A tool that it lacks has the zero value.
+	Hints catalog.Hints
 	// Bindings are the Mcp-Param-* headers of the tool, whose defaults rules read too.
 	Bindings []catalog.Binding
 	// Headers, unless it is empty, takes the place of the request's Mcp-Method, Mcp-Name and
@@ -84,4 +86,6 @@ const (
 	UnknownClaims
 	// UnknownVersion covers protocol_version and its header.
 	UnknownVersion
+	// UnknownHints covers tool, for one that a live catalog has yet to learn.
+	UnknownHints
 )

@@ -17,6 +17,12 @@ type Rule struct {
 	Allow bool
 	// Message tells the client why. It may be empty.
 	Message string
+	// Shadow is true for a rule that is only reported. Check does not look at it: keep such rules apart.
+	Shadow bool
+
+	// Compile sets these. ReadsTool means that the rule needs a catalog.
+	ReadsTool bool
+	Mentions  []Mention
 
 	program  cel.Program
 	shortcut shortcut
@@ -25,11 +31,11 @@ type Rule struct {
 	caller   CallerReads
 }
 
-// Renamed returns a rule that shares this one's compiled expression.
-func (r *Rule) Renamed(name, message string) Rule {
-	renamed := *r
-	renamed.Name, renamed.Message = name, message
-	return renamed
+// ShareExpression takes the place of Compile, given a rule with the same expression and Allow.
+func (r *Rule) ShareExpression(compiled *Rule) {
+	own := *r
+	*r = *compiled
+	r.Name, r.Message, r.Shadow = own.Name, own.Message, own.Shadow
 }
 
 // Error is a fault in an expression.
@@ -53,6 +59,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable(variablePath, cel.StringType),
 		cel.Variable(variableHeaders, cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable(variableClaims, cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable(variableTool, cel.MapType(cel.StringType, cel.BoolType)),
 		cel.CrossTypeNumericComparisons(true),
 		cel.OptionalTypes(),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
@@ -81,6 +88,7 @@ func (r *Rule) Compile(expression string) error {
 		return err
 	}
 	r.shortcut = newShortcut(tree.Expr())
+	r.Mentions = findMentions(tree)
 	r.costs = planCosts(tree.Expr())
 	r.reads = newMemberReads(tree.Expr())
 	r.caller = newCallerReads(tree.Expr())
@@ -92,6 +100,7 @@ func (r *Rule) Compile(expression string) error {
 	if rewriter.err != nil {
 		return rewriter.err
 	}
+	r.ReadsTool = rewriter.readsTool
 	r.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize),
 		cel.CustomDecoratorV2(rewriter.decorate), cel.CustomDecoratorV2(r.costs.decorate))
 	return err

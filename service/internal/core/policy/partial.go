@@ -35,6 +35,8 @@ func (e *Evaluation) isUnknown(variable string) bool {
 		parts = UnknownHTTP
 	case variableHeaders:
 		parts = UnknownArguments | UnknownHTTP | UnknownNameTail | UnknownVersion
+	case variableTool:
+		parts = UnknownHints
 	case variableClaims:
 		parts = UnknownClaims
 	case variableVersion:

@@ -60,6 +60,7 @@ type rewriter struct {
 	lastID     int64
 	operations map[int64]*operation
 	reads      *memberReads
+	readsTool  bool
 	err        error
 }
 
@@ -102,6 +103,7 @@ func (r *rewriter) rewrite(node ast.Expr, locals scope) operand {
 			return local
 		}
 		name := strings.TrimPrefix(node.AsIdent(), ".")
+		r.readsTool = r.readsTool || name == variableTool
 		return operand{origin: originOfVariable[name], label: name, variable: name}
 	case ast.SelectKind:
 		selection, function := node.AsSelect(), operators.Index
@@ -250,6 +252,9 @@ func (r *rewriter) rewriteMember(node ast.Expr, function string, arguments []ast
 
 	result := operand{origin: container.origin}
 	name, isName := key.constant.(types.String)
+	if isName && container.variable == variableTool {
+		r.checkHintName(node, string(name))
+	}
 	switch {
 	case function == functionHas:
 		return operand{}

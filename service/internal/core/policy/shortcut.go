@@ -21,7 +21,7 @@ const maxShortcutName, maxShortcutArguments = 256, 4096
 // entering CEL. It gives up at the first thing that it does not know, so whatever it
 // settles is what CEL would have found.
 type shortcut struct {
-	// function is a logical operator, a test, or housekeeping. It is empty for any other
+	// function is a logical operator, a test, housekeeping or tool. It is empty for any other
 	// expression.
 	function string
 	// terms are the operands of a logical operator.
@@ -38,6 +38,9 @@ type shortcut struct {
 func newShortcut(node ast.Expr) shortcut {
 	if node.AsIdent() == variableHousekeeping {
 		return shortcut{function: variableHousekeeping}
+	}
+	if selection := node.AsSelect(); node.Kind() == ast.SelectKind && !selection.IsTestOnly() && selection.Operand().AsIdent() == variableTool {
+		return shortcut{function: variableTool, member: selection.FieldName()}
 	}
 	if node.Kind() != ast.CallKind {
 		return shortcut{}
@@ -113,6 +116,8 @@ func (s *shortcut) settle(e *Evaluation) (holds, isSettled bool) {
 	switch s.function {
 	case "":
 		return false, false
+	case variableTool:
+		return e.call.hint(s.member), !e.isUnknown(variableTool)
 	case variableHousekeeping:
 		return e.call.Housekeeping, true
 	case operators.LogicalNot:

@@ -30,6 +30,7 @@ const (
 	variablePath         = "path"
 	variableHeaders      = "headers"
 	variableClaims       = "claims"
+	variableTool         = "tool"
 
 	// variableEvaluation is how an operation finds its Evaluation. No rule can spell it.
 	variableEvaluation = "@evaluation"
@@ -79,6 +80,8 @@ func (v *variables) ResolveName(name string) (any, bool) {
 		return e.readParams(), true
 	case variableHousekeeping:
 		return types.Bool(e.call.Housekeeping), true
+	case variableTool:
+		return lazyMap{(*hintTable)(&e.call)}, true
 	case variablePath:
 		return e.readPath(), true
 	case variableHeaders:

@@ -72,6 +72,7 @@ func (j *Judge) Decide(settings *Settings, request *Request) *Result {
 	j.begin(settings, request)
 	mismatch := j.check()
 	j.result.Version, j.result.Messages, j.result.Notes = j.stage.Version, j.stage.Routings, j.stage.Notes
+	j.result.ShadowRefusals = j.stage.ShadowRefusals
 	j.result.Meta = j.stage.Meta()
 	j.result.RulesLackedTool = j.stage.RulesLackedTool()
 	if mismatch != nil {

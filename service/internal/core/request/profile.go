@@ -38,7 +38,7 @@ func (j *Judge) checkPinned() *finding.Finding { return j.stage.CheckPinned(&j.r
 
 // checkPolicy is the second half of step 10.
 func (j *Judge) checkPolicy() *finding.Finding {
-	if len(j.settings.Policy) == 0 {
+	if !j.settings.HasAnyRules() {
 		return nil
 	}
 	seen := policy.Request{

@@ -85,6 +85,8 @@ type Result struct {
 	Meta message.Meta
 	// Notes are findings that did not stop the request.
 	Notes []*finding.Finding
+	// ShadowRefusals is what the rules in shadow would refuse.
+	ShadowRefusals []*finding.Finding
 	// RulesLackedTool is true if a tool that the catalog lacks was called under rules.
 	RulesLackedTool bool
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/contract"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/saved"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	Out    io.Writer
 	// JSON selects one object a line in place of text for people.
 	JSON bool
+	// Explain adds each rule's result.
+	Explain bool
 }
 
 // Checker judges saved requests and responses under one profile.
@@ -33,6 +36,8 @@ type Checker struct {
 	options Options
 	engine  *engine.Engine
 	claims  *structpb.Struct
+	// explained is what the rules have said of the request that is being judged.
+	explained explain.Calls
 }
 
 // New loads the profile.
@@ -45,7 +50,12 @@ func New(options Options) (*Checker, error) {
 	if err := claims.UnmarshalJSON([]byte(cmp.Or(options.Claims, "{}"))); err != nil {
 		return nil, fmt.Errorf("--claims is not a JSON object: %w", err)
 	}
-	return &Checker{options: options, engine: engine.New(engine.Options{}, profile), claims: claims}, nil
+	c := &Checker{options: options, claims: claims}
+	if options.Explain {
+		profile.Request.Explain = c.explained.Add
+	}
+	c.engine = engine.New(engine.Options{}, profile)
+	return c, nil
 }
 
 // report is the answer for the request at one line of a file.
@@ -55,6 +65,8 @@ type report struct {
 	answer *pb.ValidateResponse
 	// response is nil if the file has none for the request.
 	response *outcome
+	// explained is nil unless it was asked for.
+	explained explain.Calls
 }
 
 func (r report) passed() bool {
@@ -86,6 +98,10 @@ func (c *Checker) File(name string, file io.Reader) (passed bool, err error) {
 func (c *Checker) judge(file string, entry saved.Request) (r report, err error) {
 	exchange := c.engine.Begin(context.Background(), engine.DoorCheck, nil)
 	defer func() { exchange.End(err) }()
+	if c.options.Explain {
+		c.explained = explain.Calls{}
+		defer func() { r.explained = c.explained }()
+	}
 	exchange.UseProfile(c.options.Profile)
 	if err := exchange.OpenStream(); err != nil {
 		return r, err

@@ -24,6 +24,9 @@ func (r report) writeJSON(out io.Writer) error {
 	if r.response != nil {
 		object["response"] = r.response.object()
 	}
+	if r.explained != nil {
+		object["explain"] = r.explained
+	}
 	// A second encoding also undoes the spacing that protojson varies on purpose.
 	if err := json.Unmarshal(answer, &object); err != nil {
 		return err

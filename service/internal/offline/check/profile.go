@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
 )
 
 // loadProfile returns one profile, whose live catalog is fetched once. Secrets are
@@ -46,8 +47,10 @@ func findProfile(source config.Source, name string) (config.Profile, error) {
 	return config.Profile{}, fmt.Errorf("there is no profile %q; --profile may be one of %q", name, names)
 }
 
-// Config loads a configuration, and describes each profile in a line. It contacts no server.
+// Config loads a configuration, and describes each profile in a line, with its warnings. It contacts no server.
 func Config(source config.Source, out io.Writer) error {
+	warnings := map[string][]string{}
+	source.Warn = func(profile, warning string) { warnings[profile] = append(warnings[profile], warning) }
 	profiles, err := source.Load(os.ReadFile)
 	if err != nil {
 		return err
@@ -61,7 +64,10 @@ func Config(source config.Source, out io.Writer) error {
 		if profile.Endpoint != nil {
 			tools = "live"
 		}
-		fmt.Fprintf(out, "%s: ok (mode: %s, rules: %d, tools: %s)\n", profile.Name, mode, len(profile.Request.Policy), tools)
+		fmt.Fprintf(out, "%s: ok (mode: %s, rules: %d, tools: %s)\n", profile.Name, mode, len(profile.Rules), tools)
+		for _, warning := range warnings[profile.Name] {
+			fmt.Fprintf(out, "  warning: %s\n", explain.Printable(source.Config+": "+warning))
+		}
 	}
 	return nil
 }

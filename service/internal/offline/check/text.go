@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode/utf8"
 
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
 )
 
 // page is text in which tabs mark columns. Text from traffic enters it only
@@ -24,13 +24,13 @@ func (p *page) line(format string, arguments ...any) {
 
 func (r report) writeText(out io.Writer) error {
 	var text page
-	place := fmt.Sprintf("%s:%d", Printable(r.file), r.line)
+	place := fmt.Sprintf("%s:%d", explain.Printable(r.file), r.line)
 	if mismatch := r.answer.GetMismatch(); mismatch != nil {
 		text.line("%s: REFUSED %s (HTTP %d)", place, reason(mismatch.GetFinding()), mismatch.GetReply().GetStatus())
-		text.line("  %s", Printable(mismatch.GetFinding().GetMessage()))
+		text.line("  %s", explain.Printable(mismatch.GetFinding().GetMessage()))
 		text.headerAndBody(mismatch.GetFinding())
 		text.line("  reply: %s", escapeUnprintable(strings.TrimSpace(string(mismatch.GetReply().GetBody()))))
-	} else if shadowed := r.answer.GetVerdict().GetShadowed(); shadowed != nil {
+	} else if shadowed := r.answer.GetVerdict().GetShadowed(); shadowed != nil && !r.wasRead() {
 		text.line("%s: PASS in shadow mode, would be REFUSED %s", place, reason(shadowed))
 		text.headerAndBody(shadowed)
 	} else {
@@ -38,8 +38,9 @@ func (r report) writeText(out io.Writer) error {
 		text.verdict(r.answer.GetVerdict())
 	}
 	text.notes(r.answer.GetNotes())
+	text.explanation(r.explained)
 	if r.response != nil {
-		text.response(fmt.Sprintf("%s:%d", Printable(r.file), r.response.line), r.response)
+		text.response(fmt.Sprintf("%s:%d", explain.Printable(r.file), r.response.line), r.response)
 	}
 	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(columns, text.String()); err != nil {
@@ -48,9 +49,21 @@ func (r report) writeText(out io.Writer) error {
 	return columns.Flush()
 }
 
+// wasRead tells a pass that only a rule in shadow objects to from one of a profile in shadow.
+func (r report) wasRead() bool { return len(r.answer.GetVerdict().GetMessages()) > 0 }
+
+func (p *page) explanation(calls explain.Calls) {
+	if calls != nil && len(calls) == 0 {
+		p.line("  no rule was run")
+	}
+	for _, line := range calls.Lines() {
+		p.line("  %s", line)
+	}
+}
+
 func (p *page) notes(notes []*pb.Finding) {
 	for _, note := range notes {
-		p.line("  note %s: %s", reason(note), Printable(note.GetMessage()))
+		p.line("  note %s: %s", reason(note), explain.Printable(note.GetMessage()))
 	}
 }
 
@@ -69,16 +82,16 @@ func (p *page) response(place string, o *outcome) {
 		if id := violation.GetId(); id != "" {
 			label += " id=" + escapeUnprintable(id)
 		}
-		p.line("  %s: %s", label, Printable(violation.GetMessage()))
+		p.line("  %s: %s", label, explain.Printable(violation.GetMessage()))
 	}
 	p.notes(o.notes)
 	p.line("  the client gets HTTP %d (%d delivered, %d failed)", o.head.GetStatus(), o.summary.GetDelivered(), o.summary.GetFailed())
 	for _, field := range o.head.GetEdits().GetSet() {
-		p.line("    set %s: %s", Printable(field.GetName()), Printable(string(field.GetValue())))
+		p.line("    set %s: %s", explain.Printable(field.GetName()), explain.Printable(string(field.GetValue())))
 	}
 	// The margin keeps a line of the body from passing for a line of the report.
 	for text := range strings.Lines(strings.TrimRight(string(o.body), "\n")) {
-		p.line("    %s", strings.TrimSuffix("| "+Printable(strings.TrimSuffix(text, "\n")), " "))
+		p.line("    %s", strings.TrimSuffix("| "+explain.Printable(strings.TrimSuffix(text, "\n")), " "))
 	}
 }
 
@@ -86,7 +99,7 @@ func (p *page) response(place string, o *outcome) {
 func (p *page) headerAndBody(finding *pb.Finding) {
 	var left, right []string
 	if name := finding.GetHeader(); name != "" {
-		left = []string{"header " + Printable(name)}
+		left = []string{"header " + explain.Printable(name)}
 		for _, value := range finding.GetHeaderValues() {
 			left = append(left, strconv.Quote(string(value)))
 		}
@@ -95,7 +108,7 @@ func (p *page) headerAndBody(finding *pb.Finding) {
 		}
 	}
 	if pointer := finding.GetPointer(); pointer != "" {
-		right = []string{"body " + Printable(pointer)}
+		right = []string{"body " + explain.Printable(pointer)}
 		if finding.BodyValue != nil {
 			right = append(right, strconv.Quote(finding.GetBodyValue()))
 		} else if left != nil {
@@ -114,16 +127,16 @@ func (p *page) headerAndBody(finding *pb.Finding) {
 }
 
 func (p *page) verdict(verdict *pb.Verdict) {
-	p.line("  version\t%s", cmp.Or(Printable(verdict.GetProtocolVersion()), "(none declared)"))
+	p.line("  version\t%s", cmp.Or(explain.Printable(verdict.GetProtocolVersion()), "(none declared)"))
 	for _, message := range verdict.GetMessages() {
 		kind := strings.ToLower(strings.TrimPrefix(message.GetKind().String(), "MESSAGE_KIND_"))
 		p.line("  %s\t%s", kind, routingFields(message))
 	}
 	for _, field := range verdict.GetEdits().GetSet() {
-		p.line("  set\t%s: %s", Printable(field.GetName()), Printable(string(field.GetValue())))
+		p.line("  set\t%s: %s", explain.Printable(field.GetName()), explain.Printable(string(field.GetValue())))
 	}
 	if names := verdict.GetEdits().GetRemove(); len(names) > 0 {
-		p.line("  remove\t%s", Printable(strings.Join(names, ", ")))
+		p.line("  remove\t%s", explain.Printable(strings.Join(names, ", ")))
 	}
 }
 
@@ -139,20 +152,11 @@ func routingFields(message *pb.Message) string {
 		fields = append(fields, "name="+strconv.Quote(message.GetName()))
 	}
 	for _, name := range slices.Sorted(maps.Keys(message.GetParams())) {
-		fields = append(fields, "param."+Printable(name)+"="+strconv.Quote(message.GetParams()[name]))
+		fields = append(fields, "param."+explain.Printable(name)+"="+strconv.Quote(message.GetParams()[name]))
 	}
 	return strings.Join(fields, " ")
 }
 
 func reason(finding *pb.Finding) string {
 	return strings.TrimPrefix(finding.GetReason().String(), "REASON_")
-}
-
-// Printable returns text as it is if a terminal would only show it, and else
-// quoted and escaped.
-func Printable(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(character rune) bool { return !strconv.IsPrint(character) }) {
-		return text
-	}
-	return strconv.Quote(text)
 }

@@ -1,0 +1,20 @@
+config: ../admin-only.yaml
+callers:
+  admin: {claims: {roles: [admin]}}
+  reader: {claims: {roles: [reader]}}
+  anonymous: {}
+tests:
+  - name: only an admin purges
+    call: {method: tools/call, name: purge, arguments: {tenant: acme}}
+    allowed: [admin]
+  - name: everyone looks up
+    call: {method: tools/call, name: lookup, arguments: {id: "7"}}
+    allowed: [admin, reader, anonymous]
+  - name: a second name for purge is closed
+    call: {method: tools/call, name: 3f9a1c_purge}
+    allowed: []
+  - name: only an admin sees purge
+    sees:
+      admin: [lookup, search, report, purge]
+      reader: [lookup, search, report]
+      anonymous: [lookup, search, report]

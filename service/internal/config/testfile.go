@@ -1,0 +1,281 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+// TestFile is a file of policy tests, with the profile that it names.
+type TestFile struct {
+	// Config is the path of the configuration file.
+	Config  string
+	Profile Profile
+	// Tools is what the server is taken to list. It may be nil if no test has Sees.
+	Tools   *catalog.Catalog
+	Callers []Caller
+	Tests   []Test
+}
+
+// Caller is someone whom every test is tried for.
+type Caller struct {
+	Name, Path string
+	Claims     *structpb.Struct
+	Headers    []header.Field
+}
+
+// Test has either Call and Allowed, or Sees.
+type Test struct {
+	Name    string
+	Line    int
+	Call    *TestCall
+	Allowed []string
+	// Sees has the tools that each of some callers is shown.
+	Sees map[string][]string
+}
+
+// TestCall is a request. All but Method may be empty.
+type TestCall struct {
+	Method, Name, Version string
+	Arguments, Params     jsonrpc.Value
+}
+
+// LoadTests reads a file of policy tests and the files that it names, but no secret. Its
+// error begins with the file and the line.
+func LoadTests(path string, read ReadFile) (*TestFile, error) {
+	data, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	r := testReader{files: newLoader(Source{Config: path}, read)}
+	root, err := parseYAML(data)
+	if err == nil {
+		err = r.readRoot(root)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &r.TestFile, nil
+}
+
+type testReader struct {
+	TestFile
+	// files reads paths that are relative to the test file.
+	files *loader
+}
+
+// later keeps a value that can be read only after others.
+func later(into **node) setter {
+	return func(n *node) error {
+		*into = n
+		return nil
+	}
+}
+
+func (r *testReader) readRoot(root *node) error {
+	var configPath, profile, tests *node
+	var enforce bool
+	root.dropAnchorBlocks()
+	err := keys{
+		"config": later(&configPath), "profile": later(&profile), "tests": later(&tests),
+		"enforce": boolean(&enforce), "tools": r.readTools, "callers": r.readCallers,
+	}.read(root)
+	top := &node{line: max(root.line, 1)}
+	switch {
+	case err != nil:
+		return err
+	case tests == nil || len(tests.list()) == 0:
+		return cmp.Or(tests, top).fail("the file has no test; list them under tests")
+	case configPath == nil || configPath.kind != scalar:
+		return cmp.Or(configPath, top).fail("config must give the path of the configuration file to test")
+	case len(r.Callers) == 0:
+		return top.fail(`the file has no caller; the least that it can say is "callers: {anyone: {}}"`)
+	}
+	if err := r.loadProfile(configPath, cmp.Or(profile, &node{line: configPath.line, text: engine.DefaultProfile})); err != nil {
+		return err
+	}
+	if enforce {
+		r.Profile.enforceAll()
+	}
+	for _, item := range tests.list() {
+		if err := r.readTest(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *testReader) readTools(path *node) (err error) {
+	if path.kind != scalar {
+		return path.fail("expected the path of a saved list of tools")
+	}
+	if r.Tools, err = r.files.readCatalog(r.files.resolvePath(path.text)); err != nil {
+		return path.fail("%s", err)
+	}
+	return nil
+}
+
+func (r *testReader) loadProfile(path, name *node) error {
+	r.Config = r.files.resolvePath(path.text)
+	profiles, err := Source{Config: r.Config, SkipSecrets: true}.Load(r.files.read)
+	if err != nil {
+		return path.fail("%s", err)
+	}
+	var names []string
+	for _, profile := range profiles {
+		names = append(names, profile.Name)
+	}
+	index := slices.Index(names, name.text)
+	if index < 0 {
+		return name.fail("there is no profile %q; profile may be one of %q", name.text, names)
+	}
+	r.Profile = profiles[index]
+	if r.Profile.Endpoint != nil {
+		if r.Tools == nil {
+			return name.fail("the profile %q reads its catalog from a server; save it with mcpverdict tools save, and give that file under tools", name.text)
+		}
+		r.Profile.Request.Tools = r.Tools
+	}
+	r.Tools = cmp.Or(r.Tools, r.Profile.Request.Tools)
+	return nil
+}
+
+// enforceAll takes the profile and its rules out of shadow.
+func (p *Profile) enforceAll() {
+	for _, rule := range p.Rules {
+		rule.Shadow = false
+	}
+	p.Shadow, p.Request.Policy, p.Request.ShadowPolicy = false, p.Rules, nil
+}
+
+func (r *testReader) readCallers(n *node) error {
+	if n.kind != mapping {
+		return n.fail("expected a mapping from each caller's name to its claims, headers and path")
+	}
+	for _, entry := range n.pairs {
+		caller := Caller{Name: entry.key.text, Path: "/mcp", Claims: &structpb.Struct{}}
+		err := keys{"claims": caller.readClaims, "headers": caller.readHeaders, "path": text(&caller.Path)}.read(entry.value)
+		if err != nil {
+			return err
+		}
+		r.Callers = append(r.Callers, caller)
+	}
+	return nil
+}
+
+func (c *Caller) readClaims(n *node) error {
+	var claims jsonrpc.Value
+	if err := jsonObject(&claims)(n); err != nil {
+		return err
+	}
+	if err := c.Claims.UnmarshalJSON([]byte(claims)); err != nil {
+		return n.fail("these cannot be claims: %s", err)
+	}
+	return nil
+}
+
+func (c *Caller) readHeaders(n *node) error {
+	if n.kind != mapping {
+		return n.fail("expected a mapping from each header's name to its value")
+	}
+	for _, entry := range n.pairs {
+		name, value := entry.key.text, strings.TrimSpace(entry.value.text)
+		if entry.value.kind != scalar || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return entry.key.fail("the header %q has a name or a value that HTTP cannot carry", name)
+		}
+		c.Headers = append(c.Headers, header.Field{Name: header.Lower(name), Value: value})
+	}
+	return nil
+}
+
+func (r *testReader) readTest(n *node) error {
+	test := Test{Line: n.line}
+	err := keys{
+		"name":    text(&test.Name),
+		"call":    test.readCall,
+		"allowed": func(value *node) error { return r.readAllowed(&test, value) },
+		"sees":    func(value *node) error { return r.readSees(&test, value) },
+	}.read(n)
+	switch {
+	case err != nil:
+		return err
+	case test.Name == "":
+		return n.fail("the test has no name")
+	case slices.ContainsFunc(r.Tests, func(earlier Test) bool { return earlier.Name == test.Name }):
+		return n.fail("two tests are named %q", test.Name)
+	case (test.Call == nil) == (test.Sees == nil), test.Sees != nil && test.Allowed != nil:
+		return n.fail("the test %q must have either call and allowed, or sees", test.Name)
+	case test.Call != nil && test.Allowed == nil:
+		return n.fail(`the test %q must say who is allowed; for nobody, write "allowed: []"`, test.Name)
+	}
+	r.Tests = append(r.Tests, test)
+	return nil
+}
+
+func (t *Test) readCall(n *node) error {
+	call := &TestCall{}
+	t.Call = call
+	err := keys{
+		"method": text(&call.Method), "name": text(&call.Name), "protocol_version": text(&call.Version),
+		"arguments": jsonObject(&call.Arguments), "params": jsonObject(&call.Params),
+	}.read(n)
+	if err == nil && call.Method == "" {
+		return n.fail("the call has no method, such as tools/call")
+	}
+	return err
+}
+
+func (r *testReader) readAllowed(test *Test, n *node) error {
+	test.Allowed = []string{}
+	for _, item := range n.list() {
+		if err := r.requireCaller(item); err != nil {
+			return err
+		}
+		test.Allowed = append(test.Allowed, item.text)
+	}
+	return nil
+}
+
+func (r *testReader) readSees(test *Test, n *node) error {
+	switch {
+	case n.kind != mapping || len(n.pairs) == 0:
+		return n.fail("expected a mapping from a caller's name to the tools that it sees")
+	case r.Tools == nil:
+		return n.fail("sees needs a list of tools, and the profile has no catalog; give a saved list under tools")
+	}
+	test.Sees = map[string][]string{}
+	for _, entry := range n.pairs {
+		if err := r.requireCaller(entry.key); err != nil {
+			return err
+		}
+		names := []string{}
+		for _, item := range entry.value.list() {
+			if item.kind != scalar {
+				return entry.key.fail("expected the names of the tools that %q sees; for none, write []", entry.key.text)
+			}
+			names = append(names, item.text)
+		}
+		test.Sees[entry.key.text] = names
+	}
+	return nil
+}
+
+func (r *testReader) requireCaller(name *node) error {
+	var names []string
+	for _, caller := range r.Callers {
+		names = append(names, caller.Name)
+	}
+	if name.kind != scalar || !slices.Contains(names, name.text) {
+		return name.fail("there is no caller %q; the callers are %s", name.text, strings.Join(names, ", "))
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package message
+
+import (
+	"slices"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+)
+
+// This file runs the rules for a report only. Each run begins the evaluation anew, so that
+// its cost never counts against the rules that are enforced.
+
+// checkShadowRules records what the rules in shadow would refuse of a request that passes.
+func (s *Stage) checkShadowRules(request policy.Request) {
+	s.evaluation.Begin(request)
+	s.checkAsIfEnforced()
+	var allowList []*policy.Rule
+	for i, rule := range s.settings.ShadowPolicy {
+		if rule.Allow {
+			allowList = append(allowList, rule)
+			continue
+		}
+		s.reportRefusal(s.settings.ShadowPolicy[i : i+1])
+	}
+	// If an enforced allow rule has let the request pass, more of them could not refuse it.
+	if len(allowList) > 0 && !slices.ContainsFunc(s.settings.Policy, func(rule *policy.Rule) bool { return rule.Allow }) {
+		s.reportRefusal(allowList)
+	}
+}
+
+// checkAsIfEnforced reads the targets that only rules need, if no enforced rule has had them read.
+func (s *Stage) checkAsIfEnforced() {
+	if s.hasRules() {
+		return
+	}
+	for i := range s.Members {
+		if s.Routings[i].HasName {
+			continue
+		}
+		if mismatch := s.requireTargets(&s.Members[i], s.Routings[i].Method); mismatch != nil {
+			s.ShadowRefusals = append(s.ShadowRefusals, mismatch.For(s.Routings[i].ID))
+			return
+		}
+	}
+}
+
+func (s *Stage) reportRefusal(rules []*policy.Rule) {
+	s.rules = rules
+	var refused Routing
+	refusal := s.checkMembers(&refused)
+	if refusal == nil {
+		return
+	}
+	// A tool that the catalog lacks gives every rule the same refusal.
+	isReported := func(earlier *finding.Finding) bool { return earlier.Message == refusal.Message }
+	if !slices.ContainsFunc(s.ShadowRefusals, isReported) {
+		s.ShadowRefusals = append(s.ShadowRefusals, refusal.For(refused.ID))
+	}
+}
+
+// explainRules tells Settings.Explain of every call that the request makes or implies.
+func (s *Stage) explainRules(request policy.Request) {
+	s.evaluation.Begin(request)
+	s.rules, s.explaining = slices.Concat(s.settings.Policy, s.settings.ShadowPolicy), true
+	s.checkMembers(new(Routing))
+	s.explaining = false
+}

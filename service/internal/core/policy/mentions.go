@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+)
+
+// Mention is a constant that a rule compares with a method or with a tool's name.
+type Mention struct {
+	Text string
+	// IsTool is false for a method.
+	IsTool bool
+	// IsPrefix is true for the operand of startsWith.
+	IsPrefix bool
+	// Line counts from 1, within the expression.
+	Line int
+}
+
+// findMentions takes a name for a tool's if the methods that are tested beside it are all
+// tools/call. Where none is, those of the whole rule count.
+func findMentions(tree *ast.AST) (mentions []Mention) {
+	var visit func(node ast.NavigableExpr, methods []string)
+	visit = func(node ast.NavigableExpr, methods []string) {
+		if required := requiredMethods(node); len(required) > 0 {
+			methods = required
+		}
+		variable, constants := comparedConstants(node)
+		aboutTools := !slices.ContainsFunc(methods, func(method string) bool { return method != methodCallTool })
+		for _, constant := range constants {
+			text := string(constant.AsLiteral().(types.String))
+			mayBeURI := len(methods) == 0 && strings.Contains(text, ":")
+			isTool := variable == variableName && aboutTools && !mayBeURI
+			if text != "" && (isTool || variable == variableMethod) {
+				line := tree.SourceInfo().GetStartLocation(constant.ID()).Line()
+				isPrefix := node.AsCall().FunctionName() == overloads.StartsWith
+				mentions = append(mentions, Mention{Text: text, IsTool: isTool, IsPrefix: isPrefix, Line: max(line, 1)})
+			}
+		}
+		for _, child := range node.Children() {
+			visit(child, methods)
+		}
+	}
+	root := ast.NavigateAST(tree)
+	var methods []string
+	for _, node := range ast.MatchDescendants(root, ast.KindMatcher(ast.CallKind)) {
+		methods = append(methods, testedMethods(node)...)
+	}
+	visit(root, methods)
+	return mentions
+}
+
+// requiredMethods returns the methods that a conjunction asks for.
+func requiredMethods(node ast.Expr) []string {
+	switch call := node.AsCall(); call.FunctionName() {
+	case operators.LogicalAnd:
+		return append(requiredMethods(call.Args()[0]), requiredMethods(call.Args()[1])...)
+	case operators.NotEquals:
+		return nil
+	}
+	return testedMethods(node)
+}
+
+func testedMethods(node ast.Expr) (methods []string) {
+	variable, constants := comparedConstants(node)
+	if variable != variableMethod {
+		return nil
+	}
+	for _, constant := range constants {
+		methods = append(methods, string(constant.AsLiteral().(types.String)))
+	}
+	return methods
+}
+
+// comparedConstants returns the variable that a node tests, and the string literals that it is tested against.
+func comparedConstants(node ast.Expr) (variable string, constants []ast.Expr) {
+	if node.Kind() != ast.CallKind {
+		return "", nil
+	}
+	operands := operandsOf(node.AsCall())
+	switch node.AsCall().FunctionName() {
+	case operators.Equals, operators.NotEquals:
+		if operands[0].Kind() == ast.LiteralKind {
+			operands = []ast.Expr{operands[1], operands[0]}
+		}
+		constants = operands[1:]
+	case overloads.StartsWith:
+		constants = operands[1:]
+	case operators.In:
+		constants = operands[1].AsList().Elements()
+	default:
+		return "", nil
+	}
+	return operands[0].AsIdent(), slices.DeleteFunc(slices.Clone(constants), func(constant ast.Expr) bool {
+		_, isText := constant.AsLiteral().(types.String)
+		return !isText
+	})
+}

@@ -1,0 +1,93 @@
+// Package explain words each rule's result for a terminal.
+package explain
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+)
+
+// Call is what the rules say of one call. It may outlive the request.
+type Call struct {
+	Method string `json:"method"`
+	Name   string `json:"name"`
+	Rules  []Rule `json:"rules"`
+}
+
+// Rule is one rule's result.
+type Rule struct {
+	Name string `json:"name"`
+	// Kind is allow or deny.
+	Kind         string       `json:"kind"`
+	Shadow       bool         `json:"shadow,omitempty"`
+	Result       policy.Value `json:"result"`
+	Cause        string       `json:"cause,omitempty"`
+	LackedClaims bool         `json:"lackedClaims,omitempty"`
+}
+
+// Calls gathers explanations. Its Add is a profile's Explain.
+type Calls []Call
+
+// Add keeps a copy of an explanation.
+func (c *Calls) Add(explanation policy.Explanation) {
+	call := Call{Method: strings.Clone(explanation.Method), Name: strings.Clone(explanation.Name)}
+	for _, value := range explanation.Rules {
+		rule := Rule{Name: value.Rule.Name, Kind: "deny", Shadow: value.Rule.Shadow, Result: value.Value, Cause: value.Cause, LackedClaims: value.LackedClaims}
+		if value.Rule.Allow {
+			rule.Kind = "allow"
+		}
+		call.Rules = append(call.Rules, rule)
+	}
+	*c = append(*c, call)
+}
+
+// Lines returns a heading for each call, and under it a line for each rule.
+func (c Calls) Lines() (lines []string) {
+	for _, call := range c {
+		lines = append(lines, "rules for "+call.subject()+":")
+		width := 0
+		for _, rule := range call.Rules {
+			width = max(width, utf8.RuneCountInString(Printable(rule.Name)))
+		}
+		for _, rule := range call.Rules {
+			lines = append(lines, fmt.Sprintf("  %-5s  %-*s  %s", rule.Kind, width, Printable(rule.Name), rule.describeResult()))
+		}
+	}
+	return lines
+}
+
+func (c Call) subject() string {
+	switch {
+	case c.Method == "":
+		return "a request with no method"
+	case c.Name == "":
+		return Printable(c.Method)
+	}
+	return Printable(c.Method) + " " + strconv.Quote(c.Name)
+}
+
+func (r Rule) describeResult() string {
+	text := string(r.Result)
+	if r.Cause != "" {
+		text += ": " + Printable(r.Cause)
+	}
+	if r.LackedClaims {
+		text += " (it read claims, and none came)"
+	}
+	if r.Shadow {
+		text += " (in shadow)"
+	}
+	return text
+}
+
+// Printable returns text as it is if a terminal would only show it, and else
+// quoted and escaped.
+func Printable(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(character rune) bool { return !strconv.IsPrint(character) }) {
+		return text
+	}
+	return strconv.Quote(text)
+}

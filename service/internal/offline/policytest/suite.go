@@ -1,0 +1,102 @@
+package policytest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
+)
+
+// suite runs the tests of one file.
+type suite struct {
+	file   *config.TestFile
+	engine *engine.Engine
+	// wasTrue has the names of the rules that a test has made true.
+	wasTrue map[string]bool
+	// explained is what the rules have said in the last exchange.
+	explained explain.Calls
+}
+
+func newSuite(file *config.TestFile, wasTrue map[string]bool) *suite {
+	s := &suite{file: file, wasTrue: wasTrue}
+	profile := file.Profile.Profile
+	profile.Request.Explain = s.record
+	s.engine = engine.New(engine.Options{}, profile)
+	return s
+}
+
+func (s *suite) record(explanation policy.Explanation) {
+	s.explained.Add(explanation)
+	for _, each := range explanation.Rules {
+		if each.Value == policy.ValueTrue {
+			s.wasTrue[each.Rule.Name] = true
+		}
+	}
+}
+
+// run returns an error for a test that cannot be tried.
+func (s *suite) run(test config.Test) (failures []failure, _ error) {
+	try := s.tryCall
+	if test.Call == nil {
+		try = s.tryList
+	}
+	for _, caller := range s.file.Callers {
+		s.explained = nil
+		exchange := s.engine.Begin(context.Background(), engine.DoorCheck, nil)
+		exchange.UseProfile(s.file.Profile.Name)
+		failed, err := try(exchange, test, caller)
+		exchange.End(err)
+		if err != nil {
+			return nil, err
+		}
+		if failed != nil {
+			failures = append(failures, *failed)
+		}
+	}
+	return failures, nil
+}
+
+// judgedReasons are the refusals that say something of the profile. Any other means that
+// the test's request is malformed, and must not count as the refusal that a test expects.
+var judgedReasons = []finding.Reason{
+	finding.PolicyDenied, finding.AmbiguousMember, finding.UnmirrorableArgument, finding.LimitExceeded, finding.UnsupportedVersion,
+}
+
+func (s *suite) judge(exchange *engine.Exchange, call config.TestCall, caller config.Caller) (*engine.Decision, error) {
+	req, err := s.newRequest(call, caller)
+	if err != nil {
+		return nil, err
+	}
+	if err := exchange.OpenStream(); err != nil {
+		return nil, err
+	}
+	decision := exchange.Judge(req)
+	if refusal := decision.Mismatch; refusal != nil && !slices.Contains(judgedReasons, refusal.Reason) {
+		return nil, fmt.Errorf("the request of %q is malformed, so no rule judges it: %s", caller.Name, refusal.ClientMessage())
+	}
+	return decision, nil
+}
+
+func (s *suite) tryCall(exchange *engine.Exchange, test config.Test, caller config.Caller) (*failure, error) {
+	decision, err := s.judge(exchange, *test.Call, caller)
+	if err != nil {
+		return nil, err
+	}
+	var summary string
+	switch allowed := decision.Mismatch == nil; {
+	case allowed == slices.Contains(test.Allowed, caller.Name):
+		return nil, nil
+	case !allowed:
+		summary = "must be allowed, and was refused: " + explain.Printable(decision.Mismatch.ClientMessage())
+	case decision.Shadowed != nil:
+		summary = `must be refused, and was only reported in shadow; "enforce: true" tests what is in shadow`
+	default:
+		summary = "must be refused, and was allowed"
+	}
+	return &failure{summary: explain.Printable(caller.Name) + " " + summary, details: s.explained.Lines()}, nil
+}
