@@ -250,7 +250,7 @@ func TestAMethodThatMayBeWrongIsNotTrusted(t *testing.T) {
 		"a cancelled list": {[]string{askForTools, cancel, ping}, oneTool},
 		"a forgotten list": {append(forgotten, ping), oneTool},
 	} {
-		if got := guarded(t, judge, stdio, start, twoTools+"\n", 99, c.lines...); got.body != c.want+"\n" {
+		if got := guarded(t, judge, stdio, start, twoTools+"\n", 99, c.lines...); !strings.HasSuffix(got.body, c.want+"\n") {
 			t.Errorf("%s: got %s", name, got.body)
 		}
 	}

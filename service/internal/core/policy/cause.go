@@ -34,7 +34,7 @@ func failure(format string, args ...any) ref.Val {
 func (e *Evaluation) fail(format string, args ...any) ref.Val {
 	cause := &causeError{format, args}
 	if e.fault == nil {
-		e.fault = cause
+		e.fault, e.faultIsCertain = cause, e.unknownsMet == 0
 	}
 	return types.WrapErr(cause)
 }

@@ -29,6 +29,8 @@ type Rule struct {
 	costs    *costPlan
 	reads    memberReads
 	caller   CallerReads
+	// ignoresTarget means that the rule says the same of every item of a list.
+	ignoresTarget bool
 }
 
 // ShareExpression takes the place of Compile, given a rule with the same expression and Allow.
@@ -92,6 +94,7 @@ func (r *Rule) Compile(expression string) error {
 	r.costs = planCosts(tree.Expr())
 	r.reads = newMemberReads(tree.Expr())
 	r.caller = newCallerReads(tree.Expr())
+	r.ignoresTarget = ignoresTarget(env, tree.Expr())
 
 	// This changes the tree, so it comes last.
 	rewriter := newRewriter(env, tree, &r.reads)

@@ -17,10 +17,13 @@ import (
 // settles the operations that need only the part that is known.
 
 // unknown returns the value of what is not known yet.
-func (e *Evaluation) unknown(variable string) ref.Val {
-	e.metUnknown = true
-	return types.NewUnknown(0, types.NewAttributeTrail(variable))
+func (e *Evaluation) unknown() ref.Val {
+	e.unknownsMet++
+	return unknownValue
 }
+
+// unknownValue stands for every variable, since nothing asks which one a result depends on.
+var unknownValue = types.NewUnknown(0, nil)
 
 func (e *Evaluation) isUnknown(variable string) bool {
 	var parts Unknown
@@ -64,21 +67,37 @@ func (o *operation) applyToPartlyKnown(e *Evaluation, values []ref.Val) ref.Val 
 	var container ref.Val
 	switch {
 	case isKey && variable == variableHeaders && e.knowsHeader(header.Lower(key)):
-		container = e.readHeaders()
+		container = e.headersWith(header.Lower(key))
 	case isKey && variable == variableParams && e.call.Unknown&UnknownNameTail == 0 && key == targetMembers[e.call.Target]:
 		container = types.NewRefValMap(types.DefaultTypeAdapter, map[ref.Val]ref.Val{types.String(key): e.readName()})
 	default:
 		return nil
 	}
-	switch {
-	case o.function == operators.In && side == 1:
-		return o.in(e, known, container)
-	case o.function == functionHas:
-		return o.has(container, known)
-	case (o.function == operators.Index || o.function == operators.OptIndex) && side == 0:
-		return o.member(container, known, o.function == operators.OptIndex)
+	isIndex := (o.function == operators.Index || o.function == operators.OptIndex) && side == 0
+	isIn := o.function == operators.In && side == 1
+	if !isIndex && !isIn && o.function != functionHas {
+		return nil
 	}
-	return nil
+	e.unknownsMet-- // The variable was read only for a member that is known.
+	switch {
+	case isIndex:
+		return o.member(container, known, o.function == operators.OptIndex)
+	case isIn:
+		return o.in(e, known, container)
+	}
+	return o.has(container, known)
+}
+
+// headersWith returns headers in which to look up one name. Those that are not MCP's own are the
+// same for every call of the request, so their table is made once.
+func (e *Evaluation) headersWith(name string) ref.Val {
+	if header.IsMCP(name) {
+		return e.readHeaders()
+	}
+	if e.values.otherHeaders == nil {
+		e.values.otherHeaders = e.readHeaders()
+	}
+	return e.values.otherHeaders
 }
 
 // targetMembers has the member of params that holds each kind of target.

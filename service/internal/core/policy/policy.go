@@ -35,6 +35,7 @@ type Evaluation struct {
 	call    Call
 	held    []*Rule
 	values  values
+	memo    map[*Rule]memoEntry
 	ruleState
 	meter
 	decoder
@@ -44,8 +45,11 @@ type Evaluation struct {
 type ruleState struct {
 	rule *Rule
 	// fault is the rule's error even where CEL's && and || would overlook it.
-	fault                    error
-	metUnknown, lackedClaims bool
+	fault error
+	// faultIsCertain means that the rule got as far as the fault on known values alone.
+	faultIsCertain, lackedClaims bool
+	// unknownsMet counts the reads of what is not known.
+	unknownsMet int
 	// termError is the first error in a term of the rule's outermost logic.
 	termError error
 	// errorsRefuse makes such a term give the result that counts against the call.
@@ -76,7 +80,7 @@ func (e *Evaluation) Check(rules []*Rule, call Call) Result {
 	var needsAllow, allowed, mayAllow, mayDeny bool
 	var why grounds
 	for _, rule := range rules {
-		result := e.evaluate(rule)
+		result := e.evaluateOrRecall(rule)
 		if result.holds {
 			e.held = append(e.held, rule)
 		}
@@ -120,7 +124,7 @@ func (e *Evaluation) evaluate(rule *Rule) ruleResult {
 	switch {
 	case e.exhausted():
 		result.err = errTooCostly
-	case e.fault != nil && e.metUnknown:
+	case e.fault != nil && !e.faultIsCertain && err == nil && value != types.Bool(!rule.Allow):
 		// What is unknown may decide whether the rule gets as far as the fault.
 		result.isUnknown = true
 	case e.fault != nil:

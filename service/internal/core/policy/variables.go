@@ -42,6 +42,8 @@ type values struct {
 	path      *sentText
 	claims    ref.Val
 	hasClaims bool
+	// otherHeaders is the headers of some call, to be asked only for those that all calls share.
+	otherHeaders ref.Val
 }
 
 // callValues are those that differ between the calls of one request.
@@ -63,7 +65,7 @@ func evaluationOf(frame *interpreter.ExecutionFrame) *Evaluation {
 func (v *variables) ResolveName(name string) (any, bool) {
 	e := (*Evaluation)(v)
 	if e.isUnknown(name) {
-		return e.unknown(name), true
+		return e.unknown(), true
 	}
 	switch name {
 	case meterVariable:

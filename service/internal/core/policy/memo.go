@@ -1,0 +1,61 @@
+package policy
+
+import (
+	"slices"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+)
+
+// A list makes many calls that differ only in their target. This file runs a rule that cannot
+// tell them apart once for all of them.
+
+// sharedVariables are the same for all the calls of a request that have one callShape. So are
+// arguments, while they are unknown.
+var sharedVariables = []string{
+	variableMethod, variableVersion, variableHousekeeping, variableHTTPMethod, variablePath, variableClaims, variableArguments,
+}
+
+// callShape is all that such a rule sees of a call whose arguments are unknown.
+type callShape struct {
+	method, version string
+	housekeeping    bool
+	unknown         Unknown
+}
+
+type memoEntry struct {
+	shape  callShape
+	result ruleResult
+}
+
+// ignoresTarget reports whether a checked expression reads only shared variables, and those of its loops.
+func ignoresTarget(env *cel.Env, expression ast.Expr) bool {
+	ignores := true
+	ast.PreOrderVisit(expression, ast.NewExprVisitor(func(node ast.Expr) {
+		name := variableOf(node)
+		if name == "" || slices.Contains(sharedVariables, name) {
+			return
+		}
+		for _, declared := range env.Variables() {
+			ignores = ignores && declared.Name() != name
+		}
+	}))
+	return ignores
+}
+
+// evaluateOrRecall is evaluate, with no second run for a result that is known.
+func (e *Evaluation) evaluateOrRecall(rule *Rule) ruleResult {
+	if e.call.Unknown&UnknownArguments == 0 || !rule.ignoresTarget {
+		return e.evaluate(rule)
+	}
+	shape := callShape{e.call.Method, e.call.Version, e.call.Housekeeping, e.call.Unknown &^ (UnknownNameTail | UnknownHints)}
+	if earlier, isKnown := e.memo[rule]; isKnown && earlier.shape == shape {
+		return earlier.result
+	}
+	result := e.evaluate(rule)
+	if e.memo == nil {
+		e.memo = map[*Rule]memoEntry{}
+	}
+	e.memo[rule] = memoEntry{shape, result}
+	return result
+}
