@@ -83,6 +83,9 @@ const (
 	// A listed tool, or the server's instructions, differ from the profile's pins.
 	// The answer is still delivered, as the pins have it.
 	Reason_REASON_TOOL_CHANGED Reason = 23
+	// A call's arguments do not fit its tool's inputSchema (403, -32602). A request
+	// that accepts JSON gets 200 and a tool result with isError instead.
+	Reason_REASON_SCHEMA_MISMATCH Reason = 24
 )
 
 // Enum value maps for Reason.
@@ -112,6 +115,7 @@ var (
 		21: "REASON_MISSING_RESPONSE",
 		22: "REASON_UNKNOWN_ID",
 		23: "REASON_TOOL_CHANGED",
+		24: "REASON_SCHEMA_MISMATCH",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":            0,
@@ -138,6 +142,7 @@ var (
 		"REASON_MISSING_RESPONSE":       21,
 		"REASON_UNKNOWN_ID":             22,
 		"REASON_TOOL_CHANGED":           23,
+		"REASON_SCHEMA_MISMATCH":        24,
 	}
 )
 
@@ -293,7 +298,7 @@ const file_mcpverdict_v1_finding_proto_rawDesc = "" +
 	"body_value\x18\x06 \x01(\tH\x00R\tbodyValue\x88\x01\x01\x12\x0e\n" +
 	"\x02id\x18\a \x01(\tR\x02id\x12\x12\n" +
 	"\x04rule\x18\b \x01(\tR\x04ruleB\r\n" +
-	"\v_body_value*\xaf\x05\n" +
+	"\v_body_value*\xcb\x05\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17REASON_DUPLICATE_HEADER\x10\x01\x12\x19\n" +
@@ -319,7 +324,8 @@ const file_mcpverdict_v1_finding_proto_rawDesc = "" +
 	"\x19REASON_DUPLICATE_RESPONSE\x10\x14\x12\x1b\n" +
 	"\x17REASON_MISSING_RESPONSE\x10\x15\x12\x15\n" +
 	"\x11REASON_UNKNOWN_ID\x10\x16\x12\x17\n" +
-	"\x13REASON_TOOL_CHANGED\x10\x17BGZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3"
+	"\x13REASON_TOOL_CHANGED\x10\x17\x12\x1a\n" +
+	"\x16REASON_SCHEMA_MISMATCH\x10\x18BGZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3"
 
 var (
 	file_mcpverdict_v1_finding_proto_rawDescOnce sync.Once

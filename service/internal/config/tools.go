@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
 )
 
@@ -30,9 +31,12 @@ func (l *loader) readTools(p *Profile, n *node) error {
 			}
 			return nil
 		},
-		"url":      func(value *node) error { return l.readURL(endpoint, value) },
-		"headers":  func(value *node) error { return l.readHeaders(endpoint, value) },
-		"pinned":   boolean(&pinned),
+		"url":     func(value *node) error { return l.readURL(endpoint, value) },
+		"headers": func(value *node) error { return l.readHeaders(endpoint, value) },
+		"pinned":  boolean(&pinned),
+		"arguments": oneOf(&p.Request.Schemas, map[string]message.SchemaMode{
+			"off": message.SchemasOff, "shadow": message.SchemasShadow, "enforce": message.SchemasEnforce,
+		}),
 		"unlisted": oneOf(&p.Request.PassUnlisted, map[string]bool{"deny": false, "pass": true}),
 		"refresh":  duration(&endpoint.Refresh, 10*time.Millisecond, 30*24*time.Hour),
 	}.read(n)

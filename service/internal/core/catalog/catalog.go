@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/schema"
 )
 
 // Binding ties one header to the argument that it mirrors.
@@ -34,6 +35,8 @@ type Tool struct {
 	Arguments *Declaration
 	Bindings  []Binding
 	Hints     Hints
+	// Schema is inputSchema, compiled to check a call's arguments.
+	Schema *schema.Schema
 	// size estimates the memory that the tool holds.
 	size int
 }

@@ -55,6 +55,9 @@ func parseTool(name string, definition jsonrpc.Value, cost *meter) (*Tool, error
 	}
 	// Copies let go of the page.
 	tool.Name, tool.Raw, tool.size = strings.Clone(name), jsonrpc.Value(strings.Clone(string(definition))), cost.kept
+	if err := tool.compileSchema(cost.memory); err != nil {
+		return nil, err
+	}
 	return tool, nil
 }
 

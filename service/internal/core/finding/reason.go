@@ -33,6 +33,7 @@ const (
 	MissingResponse
 	UnknownID
 	ToolChanged
+	SchemaMismatch
 
 	afterLastReason
 )
@@ -76,6 +77,7 @@ var reasons = [afterLastReason]struct {
 	MissingResponse:      {name: "MISSING_RESPONSE"},
 	UnknownID:            {name: "UNKNOWN_ID"},
 	ToolChanged:          {name: "TOOL_CHANGED"},
+	SchemaMismatch:       {"SCHEMA_MISMATCH", http.StatusForbidden, codeInvalidParams},
 }
 
 // String returns the name that replies, logs and metrics use, such as HEADER_MISMATCH.

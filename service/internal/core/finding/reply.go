@@ -27,6 +27,17 @@ func (f *Finding) Reply() Reply {
 // Failure returns the JSON-RPC error that answers the request id in the server's place.
 func (f *Finding) Failure(id string) []byte { return f.errorResponse(id, codeInternalError) }
 
+// ToolError returns the result of a failed tool call, which a model can read and act on.
+// A modern result must state its type.
+func (f *Finding) ToolError(id string, modern bool) []byte {
+	text, _ := json.Marshal(f.clientMessage) // A string always encodes.
+	resultType := ""
+	if modern {
+		resultType = `"resultType":"complete",`
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{%s"content":[{"type":"text","text":%s}],"isError":true}}`, id, resultType, text)
+}
+
 // errorObject is a JSON-RPC error.
 type errorObject struct {
 	Code    int       `json:"code"`

@@ -58,7 +58,7 @@ func (v Value) Integer(limit int) (decimal string, length int) {
 	if !v.IsNumber() {
 		return "", 0
 	}
-	sign, digits, zeros := v.decompose()
+	sign, digits, zeros := v.Decompose()
 	if digits == "" {
 		return "0", 1
 	}
@@ -92,8 +92,8 @@ func (v Value) IsWhole() bool {
 	return significant == "" || exponent >= int64(len(significant)-len(whole))
 }
 
-// decompose returns a number as its significant digits times ten to the power of zeros.
-func (v Value) decompose() (sign, digits string, zeros int) {
+// Decompose returns a number as its significant digits times ten to the power of zeros.
+func (v Value) Decompose() (sign, digits string, zeros int) {
 	digits = string(v)
 	if digits[0] == '-' {
 		sign, digits = "-", digits[1:]

@@ -88,7 +88,10 @@ func (j *Judge) check(claims policy.Claims) *finding.Finding {
 	if refusal := j.stage.CheckPolicy(policy.Request{HTTPMethod: http.MethodPost, Claims: claims}, &j.result.Common); refusal != nil {
 		return refusal
 	}
-	return j.stage.CheckPinned(&j.result.Common)
+	if refusal := j.stage.CheckPinned(&j.result.Common); refusal != nil {
+		return refusal
+	}
+	return j.stage.CheckSchemas(&j.result.Common)
 }
 
 // Reset lets go of the line and the result, and keeps the memory that an ordinary line needs.

@@ -23,6 +23,8 @@ type Settings struct {
 	Pins *catalog.Pins
 	// PassUnlisted leaves a call of a tool that the catalog lacks to the rules alone.
 	PassUnlisted bool
+	// Schemas says whether arguments are checked against their tool's schema.
+	Schemas SchemaMode
 	// Versions lists the protocol versions that are accepted. Nil accepts any.
 	Versions []string
 	Batches  Batches

@@ -26,13 +26,13 @@ func (s *Stage) replyToLine(cause *finding.Finding) []byte {
 	return s.ReplyToRequests(cause)
 }
 
-// ReplyToRequests returns an error for each request that was read, in an array if they
+// ReplyToRequests returns an answer for each request that was read, in an array if they
 // came in a batch. It returns nil if there is no request.
 func (s *Stage) ReplyToRequests(cause *finding.Finding) []byte {
 	var replies [][]byte
 	for i := range s.scanner.Messages {
 		if message := &s.scanner.Messages[i]; isOwedReply(message) {
-			replies = append(replies, Reply(message.ReadableID(s.settings.Limits.ID), cause))
+			replies = append(replies, s.replyTo(message, cause))
 		}
 	}
 	switch {
@@ -43,6 +43,21 @@ func (s *Stage) ReplyToRequests(cause *finding.Finding) []byte {
 	}
 	batch := append([]byte{'['}, bytes.Join(replies, []byte{','})...)
 	return append(batch, ']')
+}
+
+func (s *Stage) replyTo(message *jsonrpc.Message, cause *finding.Finding) []byte {
+	id := message.ReadableID(s.settings.Limits.ID)
+	if cause.Reason != finding.SchemaMismatch {
+		return Reply(id, cause)
+	}
+	if message != s.misfit.Message {
+		return Reply(id, finding.New(cause.Reason, "No request of this batch was run, because of another one. %s", cause).At(cause.Pointer))
+	}
+	// A client that asks for a task can read only a task or an error.
+	if task, _ := message.Param("task"); task.IsObject() && !s.Modern {
+		return Reply(id, cause)
+	}
+	return cause.ToolError(id, s.Modern)
 }
 
 // isOwedReply is false for a notification and for an answer, even an invalid one. An answer's

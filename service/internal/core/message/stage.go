@@ -7,6 +7,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/schema"
 )
 
 // Stage holds one message or batch while it is checked. A transport calls Begin, then
@@ -40,6 +41,8 @@ type Stage struct {
 	headerless bool
 	// longID is found in step 6 and is reported in step 7.
 	longID *finding.Finding
+	// misfit is the member that step 11 has refused, if any.
+	misfit *Member
 
 	// rules are those that are being run, and explaining means that they decide nothing.
 	rules      []*policy.Rule
@@ -47,6 +50,7 @@ type Stage struct {
 
 	scanner    jsonrpc.Scanner
 	evaluation policy.Evaluation
+	checker    schema.Checker
 	envelopes  []jsonrpc.Envelope
 	// arguments, params and subscriptions hold the lists of all members.
 	arguments     []Argument
@@ -115,7 +119,7 @@ func (s *Stage) Reset() {
 	s.Members, s.Routings, s.envelopes = Recycle(s.Members), Recycle(s.Routings), Recycle(s.envelopes)
 	s.arguments, s.params, s.ruleHeaders = Recycle(s.arguments), Recycle(s.params), Recycle(s.ruleHeaders)
 	s.subscriptions = Recycle(s.subscriptions)
-	s.settings, s.text, s.Notes, s.longID = nil, nil, nil, nil
+	s.settings, s.text, s.Notes, s.longID, s.misfit = nil, nil, nil, nil, nil
 	s.rules, s.ShadowRefusals, s.explaining = nil, nil, false
 	s.Version, s.versionHeader, s.eraVersion = "", "", ""
 	s.Modern, s.scanned, s.hasVersionHeader, s.versionsDiffer, s.headerless = false, false, false, false, false

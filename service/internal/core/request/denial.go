@@ -27,5 +27,5 @@ func (j *Judge) replyTo(mismatch *finding.Finding) finding.Reply {
 // not ask for JSON, as on HTTP+SSE, never reads the body of a 200 and would wait for ever.
 func (j *Judge) mayAnswerAsServer(mismatch *finding.Finding) bool {
 	isDeniedCall := mismatch.Reason == finding.PolicyDenied && mismatch.Header != header.Origin
-	return isDeniedCall && !j.settings.DenyWith403 && header.Accepts(j.request.Headers, header.JSON)
+	return (isDeniedCall || mismatch.Reason == finding.SchemaMismatch) && !j.settings.DenyWith403 && header.Accepts(j.request.Headers, header.JSON)
 }

@@ -64,6 +64,7 @@ var (
 		(*Judge).checkOrigin,          // 10
 		(*Judge).checkPolicy,          // 10
 		(*Judge).checkPinned,          // 10
+		(*Judge).checkSchemas,         // 11
 	}
 )
 

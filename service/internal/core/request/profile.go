@@ -52,3 +52,5 @@ func (j *Judge) checkPolicy() *finding.Finding {
 	}
 	return j.stage.CheckPolicy(seen, &j.result.Common)
 }
+
+func (j *Judge) checkSchemas() *finding.Finding { return j.stage.CheckSchemas(&j.result.Common) }

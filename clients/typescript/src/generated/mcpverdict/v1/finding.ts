@@ -88,6 +88,11 @@ export enum Reason {
    * The answer is still delivered, as the pins have it.
    */
   TOOL_CHANGED = "REASON_TOOL_CHANGED",
+  /**
+   * SCHEMA_MISMATCH - A call's arguments do not fit its tool's inputSchema (403, -32602). A request
+   * that accepts JSON gets 200 and a tool result with isError instead.
+   */
+  SCHEMA_MISMATCH = "REASON_SCHEMA_MISMATCH",
   UNRECOGNIZED = "UNRECOGNIZED",
 }
 
@@ -165,6 +170,9 @@ export function reasonFromJSON(object: any): Reason {
     case 23:
     case "REASON_TOOL_CHANGED":
       return Reason.TOOL_CHANGED;
+    case 24:
+    case "REASON_SCHEMA_MISMATCH":
+      return Reason.SCHEMA_MISMATCH;
     case -1:
     case "UNRECOGNIZED":
     default:
@@ -222,6 +230,8 @@ export function reasonToNumber(object: Reason): number {
       return 22;
     case Reason.TOOL_CHANGED:
       return 23;
+    case Reason.SCHEMA_MISMATCH:
+      return 24;
     case Reason.UNRECOGNIZED:
     default:
       return -1;

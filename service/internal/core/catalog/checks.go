@@ -1,0 +1,36 @@
+package catalog
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/schema"
+)
+
+// This file has the compiled schemas, which check the arguments of calls.
+
+// compileSchema reads Raw, so that the schema points into no page.
+func (t *Tool) compileSchema(memory Memory) error {
+	compiled, err := schema.Compile(t.Raw.Member("inputSchema"), memory)
+	if err != nil || !memory.Reserve(compiled.Size) {
+		return ErrNoMemory
+	}
+	t.Schema = compiled
+	t.size += compiled.Size
+	return nil
+}
+
+// Unchecked describes the parts of the tools' schemas that arguments are not checked against.
+func (c *Catalog) Unchecked() (parts []string) {
+	if c == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.tools)) {
+		for _, part := range c.tools[name].Schema.Unchecked {
+			parts = append(parts, fmt.Sprintf("calls of the tool %s are not checked against %s", finding.Quote(name), part))
+		}
+	}
+	return parts
+}

@@ -1,0 +1,54 @@
+package message
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+)
+
+// SchemaMode says what becomes of a call whose arguments do not fit its tool's schema.
+type SchemaMode uint8
+
+// The choices.
+const (
+	SchemasOff SchemaMode = iota
+	SchemasShadow
+	SchemasEnforce
+)
+
+// CheckSchemas is step 11. It follows the policy of every member, so that no answer tells of
+// a tool that the caller may not use. If it refuses a member, it sets refused to that
+// member's routing fields.
+func (s *Stage) CheckSchemas(refused *Routing) *finding.Finding {
+	if s.settings.Schemas == SchemasOff {
+		return nil
+	}
+	member, mismatch := s.findMisfit()
+	switch {
+	case mismatch == nil:
+		return nil
+	case s.settings.Schemas == SchemasShadow:
+		s.Note(mismatch)
+		return nil
+	}
+	s.misfit, *refused = &s.Members[member], s.Routings[member]
+	return mismatch
+}
+
+func (s *Stage) findMisfit() (member int, mismatch *finding.Finding) {
+	s.checker.Begin(len(s.text), s.settings.Budget)
+	defer s.checker.End()
+	for i := range s.Members {
+		member := &s.Members[i]
+		if member.tool == nil {
+			continue
+		}
+		arguments := member.Get(jsonrpc.FieldArguments)
+		if !arguments.IsObject() {
+			arguments = "{}" // Step 7 has let through only what stands for none.
+		}
+		if mismatch := s.checker.Check(member.tool.Schema, member.tool.Name, arguments); mismatch != nil {
+			return i, mismatch.At(member.Pointer(jsonrpc.FieldArguments.Path() + mismatch.Pointer))
+		}
+	}
+	return 0, nil
+}

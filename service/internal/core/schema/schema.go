@@ -1,0 +1,121 @@
+// Package schema checks the arguments of a tool call against the tool's JSON Schema.
+//
+// Both come from peers, so all work is counted and can be stopped, which no library
+// offers. Arguments are read where they lie, and numbers are compared as decimal text.
+package schema
+
+import (
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/pattern"
+)
+
+// Schema is a compiled inputSchema. It is immutable and safe for concurrent use.
+type Schema struct {
+	// Unchecked describes the first few parts of the schema that are not checked.
+	Unchecked []string
+	// Size estimates from above the memory that the schema holds besides its text.
+	Size int
+
+	root *node
+	// declared has each name that any "properties" of the schema lists.
+	declared map[string]bool
+}
+
+// node is one schema or subschema. The zero value accepts everything.
+type node struct {
+	// refusesAll is the schema false.
+	refusesAll bool
+	// partial says that a keyword is not checked, so a value that passes may not truly fit.
+	partial bool
+	// nullable is the keyword of OpenAPI, which lets null through.
+	nullable bool
+	// types is empty if any type will do.
+	types types
+
+	choices []choices
+	bounds  []bound
+	sizes   []sizeLimit
+	pattern *expression
+	object  *objectRules
+	array   *arrayRules
+	logic   *logicRules
+}
+
+// choices are the values of an enum or a const.
+type choices struct {
+	text    jsonrpc.Value
+	isConst bool
+	digests map[digest]bool
+}
+
+// bound is a keyword that compares a number.
+type bound struct {
+	keyword string
+	text    jsonrpc.Value
+	number  decimal
+}
+
+// sizeLimit is a keyword that counts characters, items or members.
+type sizeLimit struct {
+	of        types
+	isMaximum bool
+	limit     int
+}
+
+type expression struct {
+	text     string
+	compiled *pattern.Pattern
+}
+
+type objectRules struct {
+	properties map[string]*node
+	// folded has the properties by the form that they share with their look-alikes.
+	folded                         map[string]*node
+	patterns                       []patternProperty
+	additional, unevaluated, names *node
+	requirements                   []requirement
+	// watched numbers the names that requirements and dependent schemas ask about.
+	watched map[string]int
+}
+
+type patternProperty struct {
+	name   *expression
+	schema *node
+}
+
+// requirement lists members that must be there: always, or if the member trigger is.
+type requirement struct {
+	trigger *string
+	names   []string
+}
+
+type arrayRules struct {
+	prefix                      []*node
+	rest, unevaluated, contains *node
+	minContains, maxContains    int
+	unique                      bool
+}
+
+// logicRules are the subschemas that apply to the same value as their parent.
+type logicRules struct {
+	ref, not, condition, then, otherwise *node
+	allOf, anyOf, oneOf                  []*node
+	dependents                           []dependent
+}
+
+// dependent is a schema that applies if an object has the member trigger.
+type dependent struct {
+	trigger string
+	schema  *node
+}
+
+// unknown stands for a subschema that cannot be checked.
+var unknown = &node{partial: true}
+
+// part returns a group of a node's rules, which it makes on first use.
+func part[T any](group **T) *T {
+	if *group == nil {
+		*group = new(T)
+	}
+	return *group
+}
