@@ -6,7 +6,7 @@ import "strconv"
 // It rounds nothing.
 func (v Value) ExactNumber() string {
 	const largestExponent = 1 << 30 // A larger one may have been cut short.
-	sign, digits, zeros := v.decompose()
+	sign, digits, zeros := v.Decompose()
 	for digits != "" && digits[len(digits)-1] == '0' {
 		digits = digits[:len(digits)-1]
 		zeros++

@@ -18,7 +18,7 @@ const (
 	programBytes     = 1024
 	instructionBytes = 256
 	// classRuneBytes is for each end of a range in a character class.
-	classRuneBytes = 12
+	classRuneBytes = 24
 	// unicodeClassBytes is the most that parsing one \p{…} takes.
 	unicodeClassBytes = 16 << 10
 
@@ -52,11 +52,13 @@ func (c *compiler) expression(text string) (*expression, error) {
 	if err != nil || surrogate.MatchString(text) {
 		return nil, errPatternSyntax
 	}
-	size := programBytes + len(text) + len(translated) + programSize(parsed)
+	instructions, classRunes := programSize(parsed)
+	size := programBytes + 2*len(translated) + instructionBytes*instructions + classRuneBytes*classRunes
 	if size > maxProgramBytes || c.schema.Size+size > maxCompileBytes/2 || !c.hold(size) {
 		return nil, errPatternSize
 	}
-	compiled, err := pattern.Compile(translated)
+	// The empty group keeps regexp from building a one-pass program, which copies each class many times.
+	compiled, err := pattern.Compile("()(?:" + translated + ")")
 	if err != nil {
 		return nil, errPatternSyntax
 	}
@@ -64,19 +66,21 @@ func (c *compiler) expression(text string) (*expression, error) {
 	return c.expressions[text], nil
 }
 
-// programSize estimates the bytes of a pattern once its repetitions are written out.
-func programSize(parsed *syntax.Regexp) int {
-	size := instructionBytes + classRuneBytes*len(parsed.Rune)
+// programSize estimates the size of a pattern once its repetitions are written out.
+func programSize(parsed *syntax.Regexp) (instructions, classRunes int) {
 	if parsed.Op == syntax.OpLiteral {
-		size = instructionBytes * len(parsed.Rune)
+		return len(parsed.Rune), 0
 	}
+	instructions, classRunes = 1, len(parsed.Rune)
 	for _, sub := range parsed.Sub {
-		size += programSize(sub)
+		subInstructions, subRunes := programSize(sub)
+		instructions += subInstructions
+		classRunes += subRunes
 	}
 	if parsed.Op == syntax.OpRepeat {
-		size *= max(parsed.Min, parsed.Max, 1)
+		instructions *= max(parsed.Min, parsed.Max, 1)
 	}
-	return size
+	return instructions, classRunes
 }
 
 func toRE2(text string) string {
