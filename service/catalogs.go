@@ -3,8 +3,12 @@ package service
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"slices"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 	"github.com/mcpverdict/mcpverdict/service/internal/toolsource"
@@ -85,8 +89,16 @@ func (c *liveCatalogs) predecessor(sharing []config.Profile) *toolsource.Source 
 
 // watcher logs under the first of the profiles, and sets the metrics of each.
 func (c *liveCatalogs) watcher(sharing []config.Profile) toolsource.Watcher {
+	var earlier []string
 	report := func(report toolsource.Report) {
+		isNew := report.Err == nil && !slices.Equal(report.Catalog.Unchecked(), earlier)
+		if isNew {
+			earlier = report.Catalog.Unchecked()
+		}
 		for _, profile := range sharing {
+			if isNew {
+				warnOfUncheckedSchemas(c.observer.Log, profile, report.Catalog)
+			}
 			if report.Err == nil {
 				c.observer.Metrics.CatalogDegraded(profile.Name, report.Degraded)
 			}
@@ -94,4 +106,14 @@ func (c *liveCatalogs) watcher(sharing []config.Profile) toolsource.Watcher {
 		}
 	}
 	return toolsource.Watcher{Log: c.observer.Log.With("profile", sharing[0].Name), Report: report}
+}
+
+// warnOfUncheckedSchemas names what a profile is asked to check arguments against, and cannot.
+func warnOfUncheckedSchemas(log *slog.Logger, profile config.Profile, tools *catalog.Catalog) {
+	if profile.Request.Schemas == message.SchemasOff {
+		return
+	}
+	for _, part := range tools.Unchecked() {
+		log.Warn("a part of a tool's schema cannot be checked", "profile", profile.Name, "detail", part)
+	}
 }

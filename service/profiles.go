@@ -28,6 +28,7 @@ func (p *profiles) apply(loaded []config.Profile) {
 			p.observer.Log.Warn("the largest bodies will get UNAVAILABLE; make --max-held-bytes three times request_body or more",
 				"profile", profile.Name, "request_body", body, "max_held_bytes", budget)
 		}
+		warnOfUncheckedSchemas(p.observer.Log, profile, profile.Request.Tools)
 		next[i] = profile.Profile
 		if source := sources[profile.Name]; source != nil {
 			next[i].Live = source

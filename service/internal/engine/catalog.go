@@ -14,13 +14,13 @@ import (
 // refreshStaleCatalog asks for a new catalog after a lack or a finding that an old one can cause.
 func (x *Exchange) refreshStaleCatalog(lackedTool bool, mismatch *finding.Finding, notes []*finding.Finding) {
 	live := x.profile.Live
-	if live != nil && (lackedTool || aboutParameter(mismatch) || slices.ContainsFunc(notes, aboutParameter)) {
+	if live != nil && (lackedTool || mayBeFromStaleCatalog(mismatch) || slices.ContainsFunc(notes, mayBeFromStaleCatalog)) {
 		live.RequestRefresh()
 	}
 }
 
-func aboutParameter(f *finding.Finding) bool {
-	return f != nil && strings.HasPrefix(f.Header, header.ParamPrefix)
+func mayBeFromStaleCatalog(f *finding.Finding) bool {
+	return f != nil && (f.Reason == finding.SchemaMismatch || strings.HasPrefix(f.Header, header.ParamPrefix))
 }
 
 // listWatcher asks for a new catalog when a passing list has a tool that the catalog lacks,

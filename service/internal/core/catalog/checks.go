@@ -11,6 +11,9 @@ import (
 
 // This file has the compiled schemas, which check the arguments of calls.
 
+// maxUncheckedParts is how many unchecked parts of a catalog are described.
+const maxUncheckedParts = 100
+
 // compileSchema reads Raw, so that the schema points into no page.
 func (t *Tool) compileSchema(memory Memory) error {
 	compiled, err := schema.Compile(t.Raw.Member("inputSchema"), memory)
@@ -29,6 +32,9 @@ func (c *Catalog) Unchecked() (parts []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.tools)) {
 		for _, part := range c.tools[name].Schema.Unchecked {
+			if len(parts) == maxUncheckedParts {
+				return append(parts, "further parts of the tools' schemas are not checked either")
+			}
 			parts = append(parts, fmt.Sprintf("calls of the tool %s are not checked against %s", finding.Quote(name), part))
 		}
 	}

@@ -19,7 +19,7 @@ const (
 
 // These estimate bytes from above.
 const (
-	containerBytes = 320
+	containerBytes = 96
 	sourceBytes    = 224
 	nodeBytes      = 160
 	keywordBytes   = 128
@@ -148,7 +148,7 @@ func (c *compiler) report(s *source, why string) {
 // cutCycles removes each way by which a schema would apply to one value without end.
 func (c *compiler) cutCycles() {
 	finished := map[*node]bool{} // A node that is being visited is there, and false.
-	sources := map[*node]*source{}
+	sources := make(map[*node]*source, len(c.queue))
 	for _, s := range c.queue {
 		sources[s.compiled] = s
 	}

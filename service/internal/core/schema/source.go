@@ -28,6 +28,8 @@ type source struct {
 	// name is a member's name, or an item's position.
 	name   string
 	parts  []*source
+	isOpen bool
+	// byName is nil if the parts are few.
 	byName map[string]*source
 	// address is what a $ref in this value is relative to.
 	address  *url.URL
@@ -49,10 +51,10 @@ func (s *source) pointer() string {
 
 // open reads the parts of an object or an array.
 func (c *compiler) open(s *source) *source {
-	if s.byName != nil || !s.text.IsObject() && !s.text.IsArray() || !c.Spend(stepsPerByte*len(s.text)) || !c.Keep(containerBytes) {
+	if s.isOpen || !s.text.IsObject() && !s.text.IsArray() || !c.Spend(stepsPerByte*len(s.text)) || !c.Keep(containerBytes) {
 		return s
 	}
-	s.byName = map[string]*source{}
+	s.isOpen = true
 	if id, _ := s.text.Member("$id").Text(); id != "" && !(c.refStandsAlone && s.text.Member("$ref") != "") {
 		if address := c.resolveAddress(s.address, id); address != nil {
 			s.address = address
@@ -65,15 +67,34 @@ func (c *compiler) open(s *source) *source {
 		if s.text.IsArray() {
 			name = strconv.Itoa(len(s.parts))
 		}
-		child := &source{text: text, parent: s, name: name, address: s.address}
-		s.parts, s.byName[name] = append(s.parts, child), child
+		s.parts = append(s.parts, &source{text: text, parent: s, name: name, address: s.address})
+	}
+	const few = 8
+	if len(s.parts) > few {
+		s.byName = make(map[string]*source, len(s.parts))
+		for _, child := range s.parts {
+			s.byName[child.name] = child
+		}
 	}
 	return s
 }
 
+// child returns a part of an open value, or nil.
+func (s *source) child(name string) *source {
+	if s.byName != nil {
+		return s.byName[name]
+	}
+	for _, child := range s.parts {
+		if child.name == name {
+			return child
+		}
+	}
+	return nil
+}
+
 // member returns the text of a member, which is empty if there is none.
 func (s *source) member(name string) jsonrpc.Value {
-	if found := s.byName[name]; found != nil {
+	if found := s.child(name); found != nil {
 		return found.text
 	}
 	return ""
@@ -98,6 +119,10 @@ func documentOf(address *url.URL) string {
 
 // resolve returns what a reference points to in this schema, or nil. It fetches nothing.
 func (c *compiler) resolve(from *source, reference string) *source {
+	isPlainPointer := strings.HasPrefix(reference+"/", "#/") && !strings.Contains(reference, "%") && len(reference) <= maxAddressBytes
+	if isPlainPointer && from.address == c.root.address {
+		return c.follow(c.root, reference)
+	}
 	address := c.resolveAddress(from.address, reference)
 	if address == nil {
 		return nil
@@ -110,9 +135,14 @@ func (c *compiler) resolve(from *source, reference string) *source {
 	if document != documentOf(c.root.address) {
 		target = c.named(document + "#")
 	}
-	for _, step := range strings.Split(address.Fragment, "/")[1:] {
+	return c.follow(target, address.Fragment)
+}
+
+// follow returns what a JSON Pointer leads to from target, or nil.
+func (c *compiler) follow(target *source, pointer string) *source {
+	for _, step := range strings.Split(pointer, "/")[1:] {
 		if target != nil {
-			target = c.open(target).byName[pointerUnescaper.Replace(step)]
+			target = c.open(target).child(pointerUnescaper.Replace(step))
 		}
 	}
 	return target
