@@ -12,9 +12,9 @@ import (
 // This file has the signs in traffic that a live catalog is stale.
 
 // refreshStaleCatalog asks for a new catalog after a lack or a finding that an old one can cause.
-func (x *Exchange) refreshStaleCatalog(lackedTool bool, mismatch *finding.Finding, notes []*finding.Finding) {
+func (x *Exchange) refreshStaleCatalog(lackedTool bool, mismatch *finding.Finding, notes, shadowed []*finding.Finding) {
 	live := x.profile.Live
-	if live != nil && (lackedTool || mayBeFromStaleCatalog(mismatch) || slices.ContainsFunc(notes, mayBeFromStaleCatalog)) {
+	if live != nil && (lackedTool || mayBeFromStaleCatalog(mismatch) || slices.ContainsFunc(slices.Concat(notes, shadowed), mayBeFromStaleCatalog)) {
 		live.RequestRefresh()
 	}
 }
@@ -27,9 +27,9 @@ func mayBeFromStaleCatalog(f *finding.Finding) bool {
 // so that the tool is known by the time that the client calls it.
 type listWatcher struct{ live LiveCatalog }
 
-// listWatcher returns nil unless rules need a live catalog.
+// listWatcher returns nil unless rules or schemas need a live catalog.
 func (p *Profile) listWatcher() *listWatcher {
-	if p.Live == nil || !p.Request.HasAnyRules() {
+	if p.Live == nil || !p.Request.NeedsEveryTool() {
 		return nil
 	}
 	return &listWatcher{p.Live}

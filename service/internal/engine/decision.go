@@ -80,7 +80,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 	if obstacle != nil {
 		d.Result = d.judge.Refuse(&x.profile.Request, req, obstacle)
 	}
-	x.refreshStaleCatalog(d.RulesLackedTool, d.Mismatch, d.Notes)
+	x.refreshStaleCatalog(d.RulesLackedTool, d.Mismatch, d.Notes, d.ShadowRefusals)
 
 	subject := Subject{Method: d.Common.Method, Name: d.Common.Name, ID: d.Common.ID, Headers: req.Headers, Meta: d.Meta, claims: req.Claims}
 	d.record = RequestRecord{Subject: subject, Outcome: requestOutcome(d.Mismatch, shadow || x.unenforced), Cause: d.Mismatch, Notes: d.Notes, Begun: begun}

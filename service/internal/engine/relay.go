@@ -85,7 +85,7 @@ func (r *relay) Judge(line []byte) (reply []byte, passed bool, obstacle *finding
 	settings.Budget = (*scratchBudget)(x)
 	r.judge = lineJudges.Get().(*message.Judge)
 	result := r.judge.Decide(&settings.Settings, line, r.Claims)
-	x.refreshStaleCatalog(result.RulesLackedTool, result.Mismatch, result.Notes)
+	x.refreshStaleCatalog(result.RulesLackedTool, result.Mismatch, result.Notes, result.ShadowRefusals)
 	about := Subject{Method: result.Common.Method, Name: result.Common.Name, ID: result.Common.ID, Meta: result.Meta, claims: r.Claims}
 	r.record = RequestRecord{Subject: about, Cause: result.Mismatch, Notes: result.Notes, Begun: begun}
 	r.shadowRefusals = result.ShadowRefusals

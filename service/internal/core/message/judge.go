@@ -33,7 +33,7 @@ type Result struct {
 	Notes []*finding.Finding
 	// ShadowRefusals is what the rules in shadow would refuse.
 	ShadowRefusals []*finding.Finding
-	// RulesLackedTool is true if a tool that the catalog lacks was called under rules.
+	// RulesLackedTool is true if a tool that the catalog lacks was called under rules or schemas.
 	RulesLackedTool bool
 }
 

@@ -71,9 +71,9 @@ func (s *Stage) checkMember(i int) *finding.Finding {
 	return s.checkImplied(i)
 }
 
-// RulesLackedTool reports whether a tool that the catalog lacks was called under rules.
+// RulesLackedTool reports whether a tool that the catalog lacks was called under rules or schemas.
 func (s *Stage) RulesLackedTool() bool {
-	return s.settings.HasAnyRules() && slices.ContainsFunc(s.Members, func(member Member) bool { return member.Unlisted })
+	return s.settings.NeedsEveryTool() && slices.ContainsFunc(s.Members, func(member Member) bool { return member.Unlisted })
 }
 
 // policyCall returns what rules see of the i-th member.

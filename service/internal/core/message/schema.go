@@ -15,6 +15,9 @@ const (
 	SchemasEnforce
 )
 
+// NeedsEveryTool reports whether a tool that the catalog lacks would escape a check.
+func (s *Settings) NeedsEveryTool() bool { return s.HasAnyRules() || s.Schemas != SchemasOff }
+
 // CheckSchemas is step 11. It follows the policy of every member, so that no answer tells of
 // a tool that the caller may not use. If it refuses a member, it sets refused to that
 // member's routing fields.
@@ -27,7 +30,7 @@ func (s *Stage) CheckSchemas(refused *Routing) *finding.Finding {
 	case mismatch == nil:
 		return nil
 	case s.settings.Schemas == SchemasShadow:
-		s.Note(mismatch)
+		s.ShadowRefusals = append(s.ShadowRefusals, mismatch.For(s.Routings[member].ID))
 		return nil
 	}
 	s.misfit, *refused = &s.Members[member], s.Routings[member]

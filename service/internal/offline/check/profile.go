@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
 )
@@ -65,6 +66,9 @@ func Config(source config.Source, out io.Writer) error {
 			tools = "live"
 		}
 		fmt.Fprintf(out, "%s: ok (mode: %s, rules: %d, tools: %s)\n", profile.Name, mode, len(profile.Rules), tools)
+		if profile.Request.Schemas != message.SchemasOff {
+			warnings[profile.Name] = append(warnings[profile.Name], profile.Request.Tools.Unchecked()...)
+		}
 		for _, warning := range warnings[profile.Name] {
 			fmt.Fprintf(out, "  warning: %s\n", explain.Printable(source.Config+": "+warning))
 		}
