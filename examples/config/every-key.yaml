@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/config.schema.json
 # Every key, each of which is optional. See docs/config.md.
 profiles:
   default: {}

@@ -20,6 +20,8 @@ import (
 // fileFormat is a kind of YAML file that has a schema under examples/schemas.
 type fileFormat struct {
 	schemaFile string
+	// rootKey is a key by which such a file is known.
+	rootKey string
 	// command reads such a file.
 	command []string
 	// places has, for each mapping in the schema, a file with %s where its members go.
@@ -29,6 +31,7 @@ type fileFormat struct {
 
 var configFormat = fileFormat{
 	schemaFile: "config.schema.json",
+	rootKey:    "profiles",
 	command:    []string{"config", "check"},
 	places: map[string]string{
 		"":        `{%s}`,
@@ -39,7 +42,21 @@ var configFormat = fileFormat{
 	},
 }
 
-var fileFormats = []fileFormat{configFormat}
+var testsFormat = fileFormat{
+	schemaFile: "tests.schema.json",
+	rootKey:    "tests",
+	command:    []string{"test"},
+	places: map[string]string{
+		"":       `{%s}`,
+		"caller": `callers: {ann: {%s}}`,
+		"test":   testsHead + `tests: [{%s}]`,
+		"call":   testsHead + `tests: [{call: {%s}}]`,
+	},
+}
+
+var testsHead = fmt.Sprintf("config: %q\ncallers: {ann: {}}\n", harness.Path("examples", "config", "admin-only.yaml"))
+
+var fileFormats = []fileFormat{configFormat, testsFormat}
 
 func (f fileFormat) schema(t *testing.T) *jsonschema.Schema {
 	t.Helper()
@@ -69,6 +86,15 @@ func (f fileFormat) run(t *testing.T, text string) (output string, accepted bool
 	arguments := append(slices.Clone(f.command), harness.WriteFile(t, "file.yaml", text))
 	printed, err := exec.CommandContext(t.Context(), harness.Binary(t), arguments...).CombinedOutput()
 	return string(printed), err == nil
+}
+
+// wantBoth wants one verdict of the schema and of the reader.
+func (f fileFormat) wantBoth(t *testing.T, text string, valid bool) {
+	t.Helper()
+	output, accepted := f.run(t, text)
+	if err := f.validate(t, text); accepted != valid || (err == nil) != valid {
+		t.Errorf("want valid to be %t for %s\nthe schema: %v\nthe reader: %s", valid, text, err, output)
+	}
 }
 
 var listedInError = regexp.MustCompile(`(?:the keys here are|is not one of) (.*)`)
@@ -148,10 +174,23 @@ func TestTheSchemaAndTheReaderAgreeOnAConfiguration(t *testing.T) {
 		profile("rules: [{name: a}]"):                               false,
 		profile("rules: [{name: a, deny: 'false', allow: 'true'}]"): false,
 	} {
-		output, accepted := configFormat.run(t, text)
-		if err := configFormat.validate(t, text); accepted != valid || (err == nil) != valid {
-			t.Errorf("want valid to be %t for %s\nthe schema: %v\nthe reader: %s", valid, text, err, output)
-		}
+		configFormat.wantBoth(t, text, valid)
+	}
+}
+
+func TestTheSchemaAndTheReaderAgreeOnATestFile(t *testing.T) {
+	for tests, valid := range map[string]bool{
+		"[{name: a, call: {method: ping}, allowed: ann}]":                   true,
+		"[{name: a, call: {method: tools/call, name: purge}, allowed: []}]": true,
+		"[]":          false,
+		"[{name: a}]": false,
+		"[{call: {method: ping}, allowed: [ann]}]":      false,
+		"[{name: a, call: {method: ping}}]":             false,
+		"[{name: a, call: {name: purge}, allowed: []}]": false,
+		"[{name: a, sees: {}}]":                         false,
+		"[{name: a, sees: {ann: []}, allowed: []}]":     false,
+	} {
+		testsFormat.wantBoth(t, testsHead+"tests: "+tests, valid)
 	}
 }
 
@@ -170,8 +209,8 @@ func TestExamplesAndTheManualFitTheSchemas(t *testing.T) {
 			}
 		}
 	}
-	for rootKey, format := range map[string]fileFormat{"profiles": configFormat} {
-		hasRootKey, found := regexp.MustCompile("(?m)^"+rootKey+":"), 0
+	for _, format := range fileFormats {
+		hasRootKey, found := regexp.MustCompile("(?m)^"+format.rootKey+":"), 0
 		for name, text := range texts {
 			if !hasRootKey.MatchString(text) {
 				continue

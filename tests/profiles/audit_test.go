@@ -128,20 +128,43 @@ func TestAViolationNamesTheCallerOfARequestThatWasNotLogged(t *testing.T) {
 	wantFields(t, "the decision log", line, logLine{"outcome": "violation", "caller": "ann", "client": "editor"})
 }
 
+func TestARuleInShadowIsOnRecordAndKeepsTheRoutingMetadata(t *testing.T) {
+	server := harness.Serve(t, "--config", harness.WriteFile(t, "config.yaml", `
+profiles:
+  default:
+    rules:
+      - {name: first, mode: shadow, deny: name == "lookup"}
+      - {name: second, mode: shadow, deny: method == "tools/call"}
+`))
+	counts := map[string]int{`outcome="shadow",profile="default",rule="first"`: 2, `outcome="shadow",profile="default",rule="second"`: 2}
+	for labels := range counts {
+		wantDenials(t, server, map[string]int{labels: 0})
+	}
+	eachFilter(t, func(t *testing.T, filter string) {
+		g := startGateway(t, filter, server, http.HandlerFunc(accept), nil)
+		g.expect(t, modernCall(message(7, "lookup", "{}")), passed, "")
+		access := g.AccessLog("/mcp")
+		wantFields(t, "the access log", access, logLine{"shadowed": "POLICY_DENIED", "rule": "first", "name": "lookup", "protocol_version": modern})
+		wantFields(t, "the decision log", decisionLine(server, "request", access["request_id"]), logLine{"outcome": "shadow", "rule": "first"})
+	})
+	wantDenials(t, server, counts)
+}
+
+func wantDenials(t *testing.T, server *harness.Server, countsByLabels map[string]int) {
+	t.Helper()
+	_, metrics := harness.Get(t, "http://"+server.HTTP+"/metrics")
+	for labels, count := range countsByLabels {
+		if series := fmt.Sprintf("mcpverdict_denials_total{%s} %d\n", labels, count); !strings.Contains(metrics, series) {
+			t.Errorf("the metrics lack %s", series)
+		}
+	}
+}
+
 func TestDenialsAreCountedByRuleFromZero(t *testing.T) {
 	server := harness.Serve(t, "--config", harness.WriteFile(t, "config.yaml", auditedProfiles+`
   listed:
     rules: [{name: a, allow: name == "a"}, {name: b, allow: name == "b"}]
 `))
-	want := func(counts map[string]int) {
-		t.Helper()
-		_, metrics := harness.Get(t, "http://"+server.HTTP+"/metrics")
-		for labels, count := range counts {
-			if series := fmt.Sprintf("mcpverdict_denials_total{%s} %d\n", labels, count); !strings.Contains(metrics, series) {
-				t.Errorf("the metrics lack %s", series)
-			}
-		}
-	}
 	counts := map[string]int{
 		`outcome="refuse",profile="default",rule="no-purge"`: 2,
 		`outcome="shadow",profile="trial",rule="no-purge"`:   1,
@@ -149,7 +172,7 @@ func TestDenialsAreCountedByRuleFromZero(t *testing.T) {
 		`outcome="refuse",profile="default",rule="(none)"`:   0,
 	}
 	for labels := range counts {
-		want(map[string]int{labels: 0})
+		wantDenials(t, server, map[string]int{labels: 0})
 	}
 	g := startGateway(t, authz, server, http.HandlerFunc(accept), routesTo(authz, "trial", "listed"))
 	g.expect(t, call("purge", "{}"), http.StatusForbidden, "")
@@ -158,5 +181,5 @@ func TestDenialsAreCountedByRuleFromZero(t *testing.T) {
 	g.expect(t, post("{"), http.StatusBadRequest, "")
 	g.expect(t, at("trial", call("purge", "{}")), passed, "")
 	g.expect(t, at("listed", call("c", "{}")), http.StatusForbidden, "")
-	want(counts)
+	wantDenials(t, server, counts)
 }
