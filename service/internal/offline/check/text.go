@@ -33,6 +33,9 @@ func (r report) writeText(out io.Writer) error {
 	} else if shadowed := r.answer.GetVerdict().GetShadowed(); shadowed != nil && !r.wasRead() {
 		text.line("%s: PASS in shadow mode, would be REFUSED %s", place, reason(shadowed))
 		text.headerAndBody(shadowed)
+	} else if shadowed != nil {
+		text.line("%s: PASS, but a rule in shadow would have REFUSED it", place)
+		text.verdict(r.answer.GetVerdict())
 	} else {
 		text.line("%s: PASS", place)
 		text.verdict(r.answer.GetVerdict())
