@@ -175,6 +175,7 @@ func TestToolsCommandsSendHeadersAndNameTheirFailures(t *testing.T) {
 		"not found":       {"save", "--", "no-such-server"},
 		"exit status 3":   {"save", "--", "sh", "-c", "exit 3"},
 		"no key":          {"save", "--", "sh", "-c", "echo no key >&2"},
+		"JSON values":     {"save", listing(t, `[{"name":"a","_meta":[`+strings.Repeat("0,", 2_000_000)+`0]}]`)},
 		"listed twice":    {"save", listing(t, `[{"name":"a","title":"1"},{"name":"a","title":"2"}]`)},
 	} {
 		if got := runTools(t, args...); got.code != 2 || got.out != "" || !strings.Contains(got.warnings, want) || strings.Contains(got.warnings, "sesame") {

@@ -28,8 +28,16 @@ type Digest [sha256.Size]byte
 
 // ReadDefinition reads well-formed JSON in one pass.
 func ReadDefinition(definition jsonrpc.Value) Node {
-	reader := nodeReader{rest: string(definition), nodesLeft: math.MaxInt}
-	return reader.read(inTool)
+	node, _ := ReadDefinitionUpTo(definition, math.MaxInt)
+	return node
+}
+
+// ReadDefinitionUpTo also counts the nodes. If there are more than limit it stops, and the node
+// is incomplete.
+func ReadDefinitionUpTo(definition jsonrpc.Value, limit int) (node Node, count int) {
+	reader := nodeReader{rest: string(definition), nodesLeft: limit}
+	node = reader.read(inTool)
+	return node, limit - reader.nodesLeft
 }
 
 // IsContainer reports whether the node is an object or an array.

@@ -70,10 +70,9 @@ func (p *Pins) newPin(text jsonrpc.Value) (*pin, error) {
 	if err := compact.Compact(allowLoneSurrogates, jsontext.AllowDuplicateNames(false)); err != nil {
 		return nil, err
 	}
-	reader := nodeReader{rest: string(compact), nodesLeft: math.MaxInt}
-	digest := reader.read(inTool).Digest()
-	p.maxNodes = max(p.maxNodes, math.MaxInt-reader.nodesLeft+spareNodes)
-	return &pin{text: jsonrpc.Value(compact), digest: digest}, nil
+	node, count := ReadDefinitionUpTo(jsonrpc.Value(compact), math.MaxInt)
+	p.maxNodes = max(p.maxNodes, count+spareNodes)
+	return &pin{text: jsonrpc.Value(compact), digest: node.Digest()}, nil
 }
 
 // CheckTool returns no change if a listed tool is as pinned. Otherwise the client is to get
@@ -121,9 +120,8 @@ func (p *Pins) compare(want *pin, given jsonrpc.Value) (digest Digest, matches b
 			return digest, true
 		}
 	}
-	reader := nodeReader{rest: string(given), nodesLeft: p.maxNodes}
-	node := reader.read(inTool)
-	if reader.nodesLeft < 0 {
+	node, count := ReadDefinitionUpTo(given, p.maxNodes)
+	if count > p.maxNodes {
 		return sha256.Sum256([]byte(given)), false
 	}
 	digest = node.Digest()

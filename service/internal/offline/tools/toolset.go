@@ -16,12 +16,16 @@ type toolset struct {
 	nameless int
 }
 
+// maxValues bounds the memory of a toolset, since a value takes far more as a node than as text.
+const maxValues = 2_000_000
+
 // newToolset lets pages overlap, but not disagree.
 func newToolset(pages []catalog.Page, instructions jsonrpc.Value) (toolset, error) {
 	set := toolset{tools: map[string]catalog.Node{}}
 	if instructions.IsString() && instructions != `""` {
 		set.instructions = catalog.ReadDefinition(instructions)
 	}
+	valuesLeft := maxValues
 	for _, page := range pages {
 		for _, definition := range page.Tools.Parts() {
 			name, _ := definition.Member("name").Text()
@@ -29,7 +33,11 @@ func newToolset(pages []catalog.Page, instructions jsonrpc.Value) (toolset, erro
 				set.nameless++
 				continue
 			}
-			tool := catalog.ReadDefinition(definition)
+			tool, values := catalog.ReadDefinitionUpTo(definition, valuesLeft)
+			valuesLeft -= values
+			if valuesLeft < 0 {
+				return set, fmt.Errorf("the tools have over %d JSON values", maxValues)
+			}
 			if earlier, listed := set.tools[name]; listed && earlier.Digest() != tool.Digest() {
 				return set, fmt.Errorf("tool %s is listed twice with different definitions", quote(name))
 			}
