@@ -415,7 +415,7 @@ type Verdict struct {
 	// Pass this to ValidateStream with the response.
 	Exchange *Exchange `protobuf:"bytes,4,opt,name=exchange,proto3" json:"exchange,omitempty"`
 	// Set in shadow mode when the request would have been refused. There are then
-	// no messages and no edits.
+	// no messages and no edits, unless only a rule is in shadow.
 	Shadowed      *Finding `protobuf:"bytes,5,opt,name=shadowed,proto3" json:"shadowed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

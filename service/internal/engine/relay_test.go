@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
@@ -35,6 +36,33 @@ func TestALineThatTheGuardRefusesIsNotRecordedAsAPass(t *testing.T) {
 		t.Fatal(err)
 	}
 	if server.text != ping || !slices.Equal(seen.requests, []engine.Outcome{engine.Passed, engine.Refused}) {
+		t.Errorf("the server got %q, and the outcomes are %v", server.text, seen.requests)
+	}
+}
+
+func TestARuleInShadowReportsALineAndForwardsIt(t *testing.T) {
+	const lines = `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n" + `{"jsonrpc":"2.0","id":2,"method":"tools/list"}` + "\n"
+	rule := &policy.Rule{Name: "trial", Shadow: true}
+	if err := rule.Compile(`method == "ping"`); err != nil {
+		t.Fatal(err)
+	}
+	profile := engine.NewProfile(engine.DefaultProfile)
+	profile.Request.ShadowPolicy = []*policy.Rule{rule}
+	seen, server := &witness{}, &serverInput{}
+	exchange := engine.New(engine.Options{Observer: seen}, profile).Begin(t.Context(), engine.DoorValidateStream, nil)
+	defer exchange.End(nil)
+	exchange.UseProfile("")
+	if err := exchange.Adopt(engine.Handover{Expectation: mcp.Expectation{Kind: mcp.Stdio}}); err != nil {
+		t.Fatal(err)
+	}
+	stream, err := exchange.Guard(engine.ResponseStart{Relay: &engine.Relay{Output: server}}, releaser(discard))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := stream.WriteClient([]byte(lines)); err != nil {
+		t.Fatal(err)
+	}
+	if server.text != lines || !slices.Equal(seen.requests, []engine.Outcome{engine.Shadowed, engine.Passed}) {
 		t.Errorf("the server got %q, and the outcomes are %v", server.text, seen.requests)
 	}
 }

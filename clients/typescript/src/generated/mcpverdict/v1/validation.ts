@@ -213,7 +213,7 @@ export interface Verdict {
     | undefined;
   /**
    * Set in shadow mode when the request would have been refused. There are then
-   * no messages and no edits.
+   * no messages and no edits, unless only a rule is in shadow.
    */
   shadowed: Finding | undefined;
 }
