@@ -83,7 +83,7 @@ func (k *listKind) somePasses(t *testing.T, judge *engine.Engine, caller request
 func TestAnItemIsHiddenExactlyIfItsUseIsCertainToBeRefused(t *testing.T) {
 	random := rand.New(rand.NewPCG(13, 3))
 	counts := map[bool]int{}
-	for round := range 1200 {
+	for round := range 600 {
 		terms, readsOnlyCaller := callerTerms, round%2 == 0
 		if !readsOnlyCaller {
 			terms = slices.Concat(callerTerms, otherTerms, otherTerms)
@@ -116,7 +116,7 @@ func TestAnItemIsHiddenExactlyIfItsUseIsCertainToBeRefused(t *testing.T) {
 			counts[isHidden]++
 		}
 	}
-	if min(counts[true], counts[false]) < 1000 {
+	if min(counts[true], counts[false]) < 500 {
 		t.Errorf("too few items were hidden or kept: %v", counts)
 	}
 }

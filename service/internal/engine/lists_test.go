@@ -99,7 +99,7 @@ func TestAListFollowsAsMuchOfTheCallerAsIsKnown(t *testing.T) {
 		},
 	}
 	get := post
-	get.Method, get.Body, get.Headers = "GET", nil, append(post.Headers[:4:4], header.Field{Name: header.LastEventID, Value: "e"})
+	get.Method, get.Body, get.Headers = "GET", nil, slices.Concat(post.Headers[:4], []header.Field{{Name: header.LastEventID, Value: "e"}})
 	for condition, want := range map[string]struct{ onPost, onGet, noContext bool }{
 		`true`:                                {true, true, true},
 		`http_method == "POST"`:               {true, true, true},
@@ -264,16 +264,16 @@ func TestAMethodThatMayBeWrongIsNotTrusted(t *testing.T) {
 
 func TestAListThatCannotBeJudgedFails(t *testing.T) {
 	long := strings.Replace(twoTools, "[", "["+strings.Repeat(`{"name":"look"},`, 200), 1)
-	roles := slices.Repeat([]any{"r"}, 100_000)
+	text := strings.Repeat("r", 200_000)
 	for want, c := range map[string]struct {
 		rule    string
 		maxHeld int
 	}{
-		"LIMIT_EXCEEDED": {`name != "" && claims.roles.join("").replace("r", "rr").size() == 0`, 0},
-		"UNAVAILABLE":    {`name != "" && size(claims.roles) == 0`, 8 << 20},
+		"LIMIT_EXCEEDED": {`name != "" && isURL(claims.text)`, 0},
+		"UNAVAILABLE":    {`name != "" && size(claims.text) == 0`, 8 << 20},
 	} {
 		judge := engine.New(engine.Options{MaxHeld: c.maxHeld}, ruled(t, c.rule))
-		handover, _ := handOver(t, judge, request.Request{Body: []byte(askForTools), Claims: claiming(map[string]any{"roles": roles})})
+		handover, _ := handOver(t, judge, request.Request{Body: []byte(askForTools), Claims: claiming(map[string]any{"text": text})})
 		if got := guarded(t, judge, handover, jsonBody, long, 1<<10); !strings.Contains(got.body, want) || got.summary.Failed != 1 {
 			t.Errorf("want %s, got %.200s", want, got.body)
 		}
