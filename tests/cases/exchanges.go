@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,9 @@ import (
 )
 
 const exchangeFolder = "exchanges"
+
+// supportFiles lie among the cases, and hold profiles and catalogs.
+var supportFiles = []string{"profiles.json", "shop.json", "guided.json"}
 
 // ExchangeCase is a request under a profile, and perhaps its response. README.md
 // explains each field.
@@ -27,6 +31,8 @@ type ExchangeCase struct {
 	Expect    RequestOutcome   `json:"expect"`
 	Response  *ServerResponse  `json:"response"`
 	Delivered *Delivered       `json:"delivered"`
+	// Stdio says that the bodies fare the same as lines on stdio.
+	Stdio bool `json:"stdio"`
 	// ProfileName is the profile's name in ExchangeConfig. No other case has it.
 	ProfileName string `json:"-"`
 }
@@ -69,7 +75,7 @@ func ExchangeCases(t testing.TB) []ExchangeCase {
 	}
 	var all []ExchangeCase
 	for _, entry := range entries {
-		if entry.Name() == "profiles.json" || entry.Name() == "shop.json" {
+		if slices.Contains(supportFiles, entry.Name()) {
 			continue
 		}
 		var stored []ExchangeCase

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -109,6 +110,9 @@ func (c ExchangeCase) CheckDelivery(t testing.TB, got Delivery) {
 		t.Errorf("the status must not be %d", got.Status)
 	}
 	want.check(t, c.Response.Edited(nil), got.Header)
+	if length := got.Header.Get("Content-Length"); length != "" && length != strconv.Itoa(len(got.Body)) {
+		t.Errorf("Content-Length is %s, but the body has %d bytes", length, len(got.Body))
+	}
 	checkTexts(t, got.Body, want.Has, want.Lacks)
 	if want.Unchanged && !bytes.Equal(got.Body, c.Response.Body()) {
 		t.Errorf("want the body unchanged, %q, got %q", c.Response.Body(), got.Body)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -85,7 +87,12 @@ func parseStatus(t *testing.T, text string) uint32 {
 
 func startCheck(_ *testing.T, config string) adapter {
 	return func(t *testing.T, c cases.ExchangeCase) (cases.Decision, func() cases.Delivery) {
-		arguments := []string{"--json", "--config", config, "--profile", c.ProfileName, "-"}
+		// Each run loads its configuration anew, so it gets one with no other case's profile.
+		ownConfig := filepath.Join(filepath.Dir(config), c.ProfileName+".yaml")
+		if err := os.WriteFile(ownConfig, fmt.Appendf(nil, `{"profiles": {%q: %s}}`, c.ProfileName, c.Profile), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		arguments := []string{"--json", "--config", ownConfig, "--profile", c.ProfileName, "-"}
 		if c.Claims != nil {
 			arguments = append(arguments, "--claims", string(harness.Must(c.Claims.MarshalJSON())))
 		}

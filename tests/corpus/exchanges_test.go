@@ -16,13 +16,15 @@ var doors = []struct {
 	name                        string
 	start                       func(t *testing.T, config string) adapter
 	carriesClaims, seesResponse bool
+	// needsPlainResponse means that the door takes no compressed body.
+	needsPlainResponse bool
 }{
 	{name: "validate", start: startValidate, carriesClaims: true, seesResponse: true},
 	{name: "ext_authz", start: startExtAuthz, carriesClaims: true},
 	{name: "ext_proc buffered", start: startExtProc(extproc.Buffered), carriesClaims: true, seesResponse: true},
 	{name: "ext_proc duplex", start: startExtProc(extproc.Duplex), carriesClaims: true, seesResponse: true},
 	{name: "forward_auth", start: startForwardAuth},
-	{name: "check", start: startCheck, carriesClaims: true, seesResponse: true},
+	{name: "check", start: startCheck, carriesClaims: true, seesResponse: true, needsPlainResponse: true},
 }
 
 func TestExchanges(t *testing.T) {
@@ -31,7 +33,8 @@ func TestExchanges(t *testing.T) {
 		t.Run(door.name, func(t *testing.T) {
 			send := door.start(t, config)
 			for _, c := range all {
-				if c.Claims != nil && !door.carriesClaims {
+				isCompressed := c.Response != nil && c.Response.Edited(nil).Get("Content-Encoding") != ""
+				if c.Claims != nil && !door.carriesClaims || isCompressed && door.needsPlainResponse {
 					continue
 				}
 				t.Run(c.Name, func(t *testing.T) {

@@ -44,8 +44,8 @@ def check_refusal(want, reply):
         assert text in compact
 
 
-def listed_names(response, output):
-    media = next(value.decode() for name, value in response.headers if name.lower() == b"content-type")
+def listed_names(headers, output):
+    media = next(value.decode() for name, value in headers if name.lower() == b"content-type")
     results = [message["result"] for message in answers(output, False, media) if "result" in message]
     assert results, output
     lists = [value for result in results for value in result.values() if isinstance(value, list)]
@@ -62,7 +62,7 @@ def check_delivered(want, sent, response, output):
     for text in want.get("lacks", []):
         assert text.encode() not in output
     if "names" in want:
-        assert listed_names(response, output) == want["names"]
+        assert listed_names(response.headers, output) == want["names"]
     if "violations" in want:
         assert reasons(response.violations) == set(want["violations"])
 
@@ -128,3 +128,6 @@ async def test_exchange_through_the_middleware(service, title):
     check_headers(want, head["headers"])
     assert all(text.encode() in output for text in want.get("has", []))
     assert not any(text.encode() in output for text in want.get("lacks", []))
+    assert all(int(value) == len(output) for name, value in head["headers"] if name == b"content-length")
+    if "names" in want:
+        assert listed_names(head["headers"], output) == want["names"]

@@ -80,6 +80,7 @@ async function checkMiddleware(t, client, { claims, request, expect: want, respo
   checkHeaders(got.headers, delivered);
   includesAll(output, delivered.has);
   includesNone(output, delivered.lacks);
+  if (delivered.names) assert.deepEqual(listedNames(output, Object.entries(got.headers)), delivered.names);
 }
 
 test("exchange cases", async (t) => {
