@@ -91,6 +91,22 @@ func TestPolicyTestsReportWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestPolicyTestsCheckSchemas(t *testing.T) {
+	tools := example("tools.json")
+	for _, source := range []string{fmt.Sprintf("file: %q", tools), "url: 'http://127.0.0.1:1/mcp'"} {
+		config := harness.WriteFile(t, "policy.yaml", "profiles: {default: {tools: {arguments: shadow, "+source+"}}}")
+		text := fmt.Sprintf(`config: %q
+tools: %q
+callers: {anyone: {}}
+tests:
+- {name: a number, call: {method: tools/call, name: lookup, arguments: {id: 7}}, allowed: []}
+- {name: a string, call: {method: tools/call, name: lookup, arguments: {id: "7"}}, allowed: [anyone]}
+`, config, tools)
+		wantOutput(t, []string{"test", harness.WriteFile(t, "test.yaml", text)}, 1, "only reported in shadow", "1 passed")
+		wantOutput(t, []string{"test", harness.WriteFile(t, "test.yaml", text+"enforce: true")}, 0, "2 passed")
+	}
+}
+
 func TestPolicyTestsGoOnPastABadFileAndWriteJUnit(t *testing.T) {
 	text := testFile(t, "- {name: a <b>, call: {method: ping}, allowed: []}\n- {name: c, call: {method: ping}, allowed: [admin, guest]}")
 	asWindowsSavesIt := harness.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n")))
@@ -118,7 +134,7 @@ func TestCheckExplainsEveryRule(t *testing.T) {
 	}
 	saved := func(tool string) string { return harness.WriteFile(t, "call.http", call(tool, "{}").Wire("a.example")) }
 	wantOutput(t, explain(saved("purge"), "--claims", `{"roles":[]}`), 1, "deny   admins  true\n", "deny   large   false\n")
-	wantOutput(t, explain(saved("search")), 0, "a rule in shadow would have REFUSED it", "trial   true (in shadow)", "mcp-name: search")
+	wantOutput(t, explain(saved("search")), 0, "a check in shadow would have REFUSED it", "trial   true (in shadow)", "mcp-name: search")
 	wantOutput(t, explain(saved("search"), "--json"), 0, `{"name":"trial","kind":"deny","shadow":true,"result":"true"}`)
 	wantOutput(t, explain(harness.Path("examples", "requests", "lying-name.http")), 1, "no rule was run")
 }

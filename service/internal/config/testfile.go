@@ -12,6 +12,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
@@ -149,12 +150,15 @@ func (r *testReader) loadProfile(path, name *node) error {
 	return nil
 }
 
-// enforceAll takes the profile and its rules out of shadow.
+// enforceAll takes the profile, its rules and its schemas out of shadow.
 func (p *Profile) enforceAll() {
 	for _, rule := range p.Rules {
 		rule.Shadow = false
 	}
 	p.Shadow, p.Request.Policy, p.Request.ShadowPolicy = false, p.Rules, nil
+	if p.Request.Schemas == message.SchemasShadow {
+		p.Request.Schemas = message.SchemasEnforce
+	}
 }
 
 func (r *testReader) readCallers(n *node) error {

@@ -34,7 +34,7 @@ func (r report) writeText(out io.Writer) error {
 		text.line("%s: PASS in shadow mode, would be REFUSED %s", place, reason(shadowed))
 		text.headerAndBody(shadowed)
 	} else if shadowed != nil {
-		text.line("%s: PASS, but a rule in shadow would have REFUSED it", place)
+		text.line("%s: PASS, but a check in shadow would have REFUSED it", place)
 		text.verdict(r.answer.GetVerdict())
 	} else {
 		text.line("%s: PASS", place)
@@ -52,7 +52,7 @@ func (r report) writeText(out io.Writer) error {
 	return columns.Flush()
 }
 
-// wasRead tells a pass that only a rule in shadow objects to from one of a profile in shadow.
+// wasRead tells a pass that only a rule or a schema in shadow objects to from one of a profile in shadow.
 func (r report) wasRead() bool { return len(r.answer.GetVerdict().GetMessages()) > 0 }
 
 func (p *page) explanation(calls explain.Calls) {

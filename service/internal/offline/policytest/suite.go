@@ -64,7 +64,8 @@ func (s *suite) run(test config.Test) (failures []failure, _ error) {
 // judgedReasons are the refusals that say something of the profile. Any other means that
 // the test's request is malformed, and must not count as the refusal that a test expects.
 var judgedReasons = []finding.Reason{
-	finding.PolicyDenied, finding.AmbiguousMember, finding.UnmirrorableArgument, finding.LimitExceeded, finding.UnsupportedVersion,
+	finding.PolicyDenied, finding.SchemaMismatch, finding.AmbiguousMember, finding.UnmirrorableArgument,
+	finding.LimitExceeded, finding.UnsupportedVersion,
 }
 
 func (s *suite) judge(exchange *engine.Exchange, call config.TestCall, caller config.Caller) (*engine.Decision, error) {
