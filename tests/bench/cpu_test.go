@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/mcpverdict/mcpverdict/tests/harness"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
@@ -48,6 +49,21 @@ func BenchmarkTenRules(b *testing.B) {
 	ruled, floor := ours(b, tenRules...), peer(b, "floor")
 	compareCPU(b, "CPU of Validate with ten rules over the floor", ruled, floor, validateCall(workload.Small()))
 	compareCPU(b, "CPU of ext_authz with ten rules over the floor", ruled, floor, checkCall(workload.Small()))
+}
+
+// strictTools puts a constraint on every argument of the small call.
+const strictTools = `[{"name":"lookup","inputSchema":{"type":"object","additionalProperties":false,"required":["zone","query"],"properties":{
+	"zone":{"type":"string","enum":["eu-west-1","us-east-1"],"x-mcp-header":"Zone"},"shard":{"type":"integer","x-mcp-header":"Shard"},
+	"query":{"type":"string","minLength":1,"maxLength":500},"limit":{"anyOf":[{"type":"integer","minimum":1,"maximum":100},{"type":"null"}]}}}}]`
+
+func BenchmarkSchema(b *testing.B) {
+	tools := harness.WriteFile(b, "tools.json", strictTools)
+	checked, floor := oursWith(b, "profiles: {default: {tools: {arguments: enforce, file: "+tools+"}}}"), peer(b, "floor")
+	if checkCall(workload.Call(`"query":"a","limit":101`))(checked.connection) == nil {
+		b.Fatal("a call that breaks the schema was allowed")
+	}
+	compareCPU(b, "CPU of Validate with a schema check over the floor", checked, floor, validateCall(workload.Small()))
+	compareCPU(b, "CPU of ext_authz with a schema check over the floor", checked, floor, checkCall(workload.Small()))
 }
 
 func BenchmarkRego(b *testing.B) {

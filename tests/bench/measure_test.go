@@ -150,6 +150,10 @@ func ours(b *testing.B, rules ...string) target {
 	for i, rule := range rules {
 		config += fmt.Sprintf("      - name: rule-%d\n        %s\n", i, rule)
 	}
+	return oursWith(b, config)
+}
+
+func oursWith(b *testing.B, config string) target {
 	server := harness.Serve(b, "--config", harness.WriteFile(b, "config.yaml", config))
 	return connect(b, server.Process, server.GRPC)
 }

@@ -84,6 +84,7 @@ func TestHostileSchemasAreNamed(t *testing.T) {
 		"wide":          `{"anyOf":[` + strings.Repeat("{},", 300_000) + `{}]}`,
 		"huge pattern":  `{"pattern":"` + strings.Repeat(`\\pL{1000}`, 200) + `"}`,
 		"many patterns": `{"anyOf":[` + joined(200, func(i int) string { return fmt.Sprintf(`{"pattern":"a{1000}%d"}`, i) }) + `]}`,
+		"wide folding":  `{"pattern":"(?i)` + strings.Repeat(`[B-\\u{1e000}]`, 250) + `"}`,
 		"only itself":   `{"$ref":"#"}`,
 	} {
 		memory := &budget{17 << 20}

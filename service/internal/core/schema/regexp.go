@@ -31,11 +31,14 @@ const (
 var (
 	errPatternSyntax = errors.New("the pattern needs more than RE2 has, such as a lookahead or a backreference")
 	errPatternSize   = errors.New("the pattern is too large")
+	errPatternCase   = errors.New("the pattern ignores case beyond ASCII")
 
 	// patternToken matches an escape, a POSIX class or one character.
 	patternToken = regexp.MustCompile(`(?s)\\u[0-9a-fA-F]{4}|\\[upP]\{[^}]*\}|\\c[a-zA-Z]|\\.|\[:[a-z]+:\]|.`)
 	// surrogate matches half of a UTF-16 pair, which no Go string holds.
 	surrogate      = regexp.MustCompile(`\\u[dD][89a-fA-F]`)
+	ignoresCase    = regexp.MustCompile(`\(\?[msU]*i`)
+	beyondASCII    = regexp.MustCompile(`\\x\{|[^\x00-\x7f]`)
 	propertyPrefix = strings.NewReplacer("Script=", "", "sc=", "", "General_Category=", "", "gc=", "")
 )
 
@@ -44,17 +47,21 @@ func (c *compiler) expression(text string) (*expression, error) {
 		return known, nil
 	}
 	parseBytes := unicodeClassBytes * strings.Count(strings.ToLower(text), `\p`)
-	if len(text) > maxPatternBytes || parseBytes > maxProgramBytes || !c.Spend(parseBytes+stepsPerDigest*len(text)) {
+	// The parsing is held against the schema even if it fails, so that memory bounds the time too.
+	if len(text) > maxPatternBytes || !c.Spend(stepsPerDigest*len(text)) || !c.holdPattern(parseBytes) {
 		return nil, errPatternSize
 	}
 	translated := toRE2(text)
+	if ignoresCase.MatchString(translated) && beyondASCII.MatchString(translated) {
+		return nil, errPatternCase // The parser folds a range one character at a time.
+	}
 	parsed, err := syntax.Parse(translated, syntax.Perl)
 	if err != nil || surrogate.MatchString(text) {
 		return nil, errPatternSyntax
 	}
 	instructions, classRunes := programSize(parsed)
 	size := programBytes + 2*len(translated) + instructionBytes*instructions + classRuneBytes*classRunes
-	if size > maxProgramBytes || c.schema.Size+size > maxCompileBytes/2 || !c.hold(size) {
+	if !c.holdPattern(size) {
 		return nil, errPatternSize
 	}
 	// The empty group keeps regexp from building a one-pass program, which copies each class many times.
@@ -64,6 +71,11 @@ func (c *compiler) expression(text string) (*expression, error) {
 	}
 	c.expressions[text] = &expression{text, compiled}
 	return c.expressions[text], nil
+}
+
+// holdPattern leaves half of a schema's memory to its other keywords.
+func (c *compiler) holdPattern(bytes int) bool {
+	return bytes <= maxProgramBytes && c.schema.Size+bytes <= maxCompileBytes/2 && c.hold(bytes)
 }
 
 // programSize estimates the size of a pattern once its repetitions are written out.
