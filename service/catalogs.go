@@ -114,6 +114,9 @@ func warnOfUncheckedSchemas(log *slog.Logger, profile config.Profile, tools *cat
 		return
 	}
 	for _, part := range tools.Unchecked() {
+		if profile.Endpoint != nil {
+			part = profile.Endpoint.Redact(part)
+		}
 		log.Warn("a part of a tool's schema cannot be checked", "profile", profile.Name, "detail", part)
 	}
 }

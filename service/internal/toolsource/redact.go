@@ -12,7 +12,10 @@ import (
 )
 
 // redact returns err's text without the credentials that the URL or the server may have put in it.
-func (e *Endpoint) redact(err error) string {
+func (e *Endpoint) redact(err error) string { return e.Redact(err.Error()) }
+
+// Redact returns text that the server has had a hand in, without the credentials.
+func (e *Endpoint) Redact(text string) string {
 	const minSecretBytes, maxErrorBytes = 4, 1024
 	secrets := e.credentials()
 	// The longest go first, or one that is part of another would leave the rest of it.
@@ -24,7 +27,7 @@ func (e *Endpoint) redact(err error) string {
 			pairs = append(pairs, secret, "[redacted]", quoted[1:len(quoted)-1], "[redacted]")
 		}
 	}
-	text := strings.NewReplacer(pairs...).Replace(err.Error())
+	text = strings.NewReplacer(pairs...).Replace(text)
 	return telemetry.Inert(text[:min(len(text), maxErrorBytes)])
 }
 
