@@ -66,7 +66,7 @@ func TestHostileInputIsBounded(t *testing.T) {
 		"no room to unescape":       {`{"maxLength":5}`, `"` + strings.Repeat(`\n`, 1<<20) + `"`, 1 << 20, "overloaded"},
 		"many items need no memory": {`{"items":{"type":"integer","minimum":0}}`, "[" + numbers + "]", 0, ""},
 		"a long number":             {`{"multipleOf":3,"maximum":1e9999999}`, strings.Repeat("3", 1<<20), 2 << 20, ""},
-		"a huge enum":               {`{"items":{"enum":[` + numbers[:strings.Index(numbers, ",100000")] + `]}}`, "[" + numbers + "]", 0, "one of"},
+		"a huge enum":               {`{"items":{"enum":[` + joined(100_000, strconv.Itoa) + `]}}`, "[" + numbers + "]", 0, "one of"},
 	} {
 		memory, got := &budget{c.memory}, ""
 		if refusal := check(compile(t, c.schema), c.value, memory); refusal != nil {

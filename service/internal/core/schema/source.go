@@ -55,7 +55,8 @@ func (c *compiler) open(s *source) *source {
 		return s
 	}
 	s.isOpen = true
-	if id, _ := s.text.Member("$id").Text(); id != "" && !(c.refStandsAlone && s.text.Member("$ref") != "") {
+	onlyRef := c.refStandsAlone && s.text.Member("$ref") != ""
+	if id, _ := s.text.Member("$id").Text(); id != "" && !onlyRef {
 		if address := c.resolveAddress(s.address, id); address != nil {
 			s.address = address
 		}
