@@ -28,7 +28,7 @@ func TestTheOfficialClientWorksUnderTheAllowList(t *testing.T) {
 			session := harness.Must(mcp.NewClient(&mcp.Implementation{Name: "client", Version: "1"}, nil).Connect(ctx,
 				&mcp.StreamableClientTransport{Endpoint: "http://" + g.Address + "/mcp"}, &mcp.ClientSessionOptions{ProtocolVersion: version}))
 			defer session.Close()
-			if agreed, listed := session.InitializeResult().ProtocolVersion, harness.Must(session.ListTools(ctx, nil)); agreed != version || len(listed.Tools) != 2 {
+			if agreed, listed := session.InitializeResult().ProtocolVersion, harness.Must(session.ListTools(ctx, nil)); agreed != version || len(listed.Tools) != 1 || listed.Tools[0].Name != "lookup" {
 				t.Errorf("agreed on %s and listed %v", agreed, listed)
 			}
 			if version == legacy {
