@@ -34,11 +34,14 @@ test: test-go $(LANGUAGES:%=test-%)
 # The tests under tests/ run a built binary, whose changes Go's test cache cannot see.
 # Under -race they build that binary with -race and the poison tag too.
 RACED := ./tests/operations ./tests/goclient
+# These load the machine on purpose, and a starved peer looks like a stalled one.
+ALONE := ./tests/resilience
 test-go: test-tools differential-tools
 	go test -race ./service ./service/internal/...
 	go test ./cmd/... ./clients/go/...
 	go test -count=1 -race $(RACED)
-	go test -count=1 $(filter-out $(shell go list $(RACED)),$(shell go list ./service/tests/... ./tests/...))
+	go test -count=1 $(filter-out $(shell go list $(RACED) $(ALONE)),$(shell go list ./service/tests/... ./tests/...))
+	go test -count=1 $(ALONE)
 
 test-tools: tool-everything-server
 	tests/install-tools.sh

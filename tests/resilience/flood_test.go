@@ -33,7 +33,7 @@ func TestFloodStaysWithinTheContainerAndRecovers(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", strconv.Itoa(container/10*8))
 	server := harness.Serve(t, "--log-decisions=none")
 	connection := server.Dial()
-	ctx, hangUp := context.WithCancel(harness.Patient(t))
+	ctx, hangUp := context.WithTimeout(t.Context(), rounds*harness.Patience)
 	defer hangUp()
 	for range slowStreams {
 		mustGuard(ctx, t, connection).write("data: " + strings.Repeat(" ", 30<<10))
