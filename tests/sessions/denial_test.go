@@ -1,4 +1,4 @@
-// Package sessions_test shows what a denial does to the session of each official client.
+// Package sessions_test shows what each official client sees of denials, lists, pins and schemas.
 package sessions_test
 
 import (

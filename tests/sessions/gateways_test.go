@@ -50,7 +50,7 @@ func (b backends) goMiddleware(t *testing.T) clients.Session {
 	client := harness.Must(mcpverdict.New(b.service.GRPC, mcpverdict.Options{}))
 	t.Cleanup(func() { client.Close() })
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: b.server})
-	gateway := httptest.NewServer(client.Middleware(proxy, mcpverdict.MiddlewareOptions{}))
+	gateway := httptest.NewServer(client.Middleware(proxy, mcpverdict.MiddlewareOptions{Claims: subjectOf}))
 	t.Cleanup(func() {
 		gateway.CloseClientConnections() // Close would wait for open streams.
 		gateway.Close()

@@ -14,5 +14,8 @@ function proxy(request, response) {
   request.pipe(forwarded);
 }
 
+// The token is the subject.
+const claims = (request) => ({ sub: (request.headers.authorization ?? "").replace("Bearer ", "") });
+
 const [host, port] = listen.split(":");
-createServer(protect(new Client(service), proxy)).listen(Number(port), host);
+createServer(protect(new Client(service), proxy, { claims })).listen(Number(port), host);

@@ -22,5 +22,11 @@ async def proxy(scope: Scope, receive: Receive, send: Send) -> None:
         await StreamingResponse(answer.aiter_raw(), answer.status_code, headers)(scope, receive, send)
 
 
+def claims(scope: Scope) -> dict[str, str]:
+    """The token is the subject."""
+    return {"sub": dict(scope["headers"]).get(b"authorization", b"").decode().removeprefix("Bearer ")}
+
+
 host, port = listen.split(":")
-uvicorn.run(Middleware(proxy, AsyncClient(service)), host=host, port=int(port), lifespan="off", log_level="warning")
+app = Middleware(proxy, AsyncClient(service), claims=claims)
+uvicorn.run(app, host=host, port=int(port), lifespan="off", log_level="warning")
