@@ -10,6 +10,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/schema"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
 )
 
 // Binding ties one header to the argument that it mirrors.
@@ -42,9 +43,11 @@ type Tool struct {
 }
 
 // Catalog is immutable and safe for concurrent use. A nil *Catalog is empty.
-// No lookup allocates.
+// No lookup of an exact name allocates.
 type Catalog struct {
 	tools map[string]*Tool
+	// byLooseName has the tools by their names once trimmed and folded. Of several, it has the first.
+	byLooseName map[string]*Tool
 	// spellings lists the known headers under the name that a CGI-style server
 	// sees, which has - for every _.
 	spellings map[string][]string
@@ -68,7 +71,12 @@ func add(tools map[string]*Tool, tool *Tool) error {
 
 func newCatalog(tools map[string]*Tool, orphans map[string]string) *Catalog {
 	c := &Catalog{tools: tools, spellings: map[string][]string{}, known: map[string]bool{}, orphans: orphans}
+	c.byLooseName = make(map[string]*Tool, len(tools))
 	for _, tool := range tools {
+		loose := spelling.LooseName(tool.Name)
+		if other := c.byLooseName[loose]; other == nil || tool.Name < other.Name {
+			c.byLooseName[loose] = tool
+		}
 		for _, binding := range tool.Bindings {
 			c.known[binding.Header] = true
 		}
@@ -94,6 +102,14 @@ func (c *Catalog) Tool(name string) *Tool {
 		return nil
 	}
 	return c.tools[name]
+}
+
+// NearMiss returns the tool that some server would run for a name that the catalog lacks, or nil.
+func (c *Catalog) NearMiss(name string) *Tool {
+	if c == nil {
+		return nil
+	}
+	return c.byLooseName[spelling.LooseName(name)]
 }
 
 // Bindings returns a tool's bindings, sorted by Header, and whether the catalog

@@ -85,3 +85,25 @@ func Fold(name string) string {
 		return least
 	}, strings.TrimRight(name, "\x00"))
 }
+
+var withoutSeparators = strings.NewReplacer("_", "", "-", "")
+
+// LooseName returns one text for an argument's name and all that differ from it by case, _ or -.
+func LooseName(name string) string { return Fold(withoutSeparators.Replace(name)) }
+
+// LooselyEqual reports whether two names have one LooseName. It seldom allocates if they do not.
+func LooselyEqual(a, b string) bool {
+	if a == b {
+		return true
+	}
+	for {
+		a, b = strings.TrimLeft(a, "_-"), strings.TrimLeft(b, "_-")
+		if a == "" || b == "" || a[0] > '~' || b[0] > '~' || a[0] == 0 || b[0] == 0 {
+			return strings.EqualFold(strings.TrimRight(withoutSeparators.Replace(a), "\x00"), strings.TrimRight(withoutSeparators.Replace(b), "\x00"))
+		}
+		if !strings.EqualFold(a[:1], b[:1]) {
+			return false
+		}
+		a, b = a[1:], b[1:]
+	}
+}

@@ -42,14 +42,18 @@ func (s *Stage) findMisfit() (member int, mismatch *finding.Finding) {
 	defer s.checker.End()
 	for i := range s.Members {
 		member := &s.Members[i]
-		if member.tool == nil {
+		tool := member.tool
+		if member.Unlisted {
+			tool = s.settings.Tools.NearMiss(s.Routings[i].Name)
+		}
+		if tool == nil {
 			continue
 		}
 		arguments := member.Get(jsonrpc.FieldArguments)
 		if !arguments.IsObject() {
 			arguments = "{}" // Step 7 has let through only what stands for none.
 		}
-		if mismatch := s.checker.Check(member.tool.Schema, member.tool.Name, arguments); mismatch != nil {
+		if mismatch := s.checker.Check(tool.Schema, tool.Name, arguments); mismatch != nil {
 			return i, mismatch.At(member.Pointer(jsonrpc.FieldArguments.Path() + mismatch.Pointer))
 		}
 	}

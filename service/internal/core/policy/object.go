@@ -27,7 +27,7 @@ type object struct {
 	longNames   bool
 	place       place
 	declaration *catalog.Declaration
-	// index has the members by looseName, in a large object.
+	// index has the members by jsonrpc.LooseName, in a large object.
 	index map[string][]*member
 	// defaults has those that have been read.
 	defaults map[string]*member
@@ -106,12 +106,12 @@ func (o *object) sent(key string) (exact *member, doubt ref.Val) {
 	}
 	if len(o.members) <= smallObject && !o.longNames && len(key) <= longName {
 		for i := range o.members {
-			if looselyEqual(o.members[i].name, key) {
+			if jsonrpc.LooselyEqual(o.members[i].name, key) {
 				consider(&o.members[i])
 			}
 		}
 	} else {
-		for _, m := range o.indexed()[looseName(key)] {
+		for _, m := range o.indexed()[jsonrpc.LooseName(key)] {
 			if !e.readText(len(m.name)) {
 				return nil, e.tooCostly()
 			}
@@ -147,28 +147,6 @@ func (o *object) isTakenFor(sent, other string) bool {
 	return !isDeclared && !isInLoop && !rule.reads.asksFor(sent)
 }
 
-var withoutSeparators = strings.NewReplacer("_", "", "-", "")
-
-// looseName returns one text for a name and all that could be its look-alikes.
-func looseName(name string) string { return jsonrpc.Fold(withoutSeparators.Replace(name)) }
-
-// looselyEqual reports whether two names have one looseName. It seldom allocates if they do not.
-func looselyEqual(a, b string) bool {
-	if a == b {
-		return true
-	}
-	for {
-		a, b = strings.TrimLeft(a, "_-"), strings.TrimLeft(b, "_-")
-		if a == "" || b == "" || a[0] > '~' || b[0] > '~' || a[0] == 0 || b[0] == 0 {
-			return strings.EqualFold(strings.TrimRight(withoutSeparators.Replace(a), "\x00"), strings.TrimRight(withoutSeparators.Replace(b), "\x00"))
-		}
-		if !strings.EqualFold(a[:1], b[:1]) {
-			return false
-		}
-		a, b = a[1:], b[1:]
-	}
-}
-
 func (o *object) indexed() map[string][]*member {
 	if o.index == nil {
 		if !o.evaluation.Keep(bytesPerIndexEntry * len(o.members)) {
@@ -179,7 +157,7 @@ func (o *object) indexed() map[string][]*member {
 			if !o.evaluation.Keep(len(o.members[i].name)) {
 				return nil
 			}
-			loose := looseName(o.members[i].name)
+			loose := jsonrpc.LooseName(o.members[i].name)
 			o.index[loose] = append(o.index[loose], &o.members[i])
 		}
 	}
@@ -204,7 +182,7 @@ func (o *object) keys() []string {
 		switch {
 		case reads.words[name] && o.drops(name):
 			e.fail(undeclaredFormat, e.quoteMember(name))
-		case !reads.words[name] && reads.looseWords[looseName(name)] && o.isTakenForWord(name):
+		case !reads.words[name] && reads.looseWords[jsonrpc.LooseName(name)] && o.isTakenForWord(name):
 			o.lookAlike(name)
 		}
 	}
@@ -213,7 +191,7 @@ func (o *object) keys() []string {
 
 func (o *object) isTakenForWord(name string) bool {
 	for word := range o.evaluation.rule.reads.words {
-		if looselyEqual(name, word) && o.isTakenFor(name, word) {
+		if jsonrpc.LooselyEqual(name, word) && o.isTakenFor(name, word) {
 			return true
 		}
 	}
@@ -221,7 +199,7 @@ func (o *object) isTakenForWord(name string) bool {
 }
 
 func (o *object) lookAlike(name string) ref.Val {
-	if !o.evaluation.rule.reads.looseWords[looseName(name)] {
+	if !o.evaluation.rule.reads.looseWords[jsonrpc.LooseName(name)] {
 		// The key was computed, so the name may spell an argument's value.
 		return o.evaluation.fail("an argument that it reads has a look-alike")
 	}

@@ -5,6 +5,7 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
 // memberReads says which members of a client's maps a rule asks for.
@@ -13,7 +14,7 @@ type memberReads struct {
 	asked map[string]bool
 	// These are true if it asks for a key that is computed, and if it reads the value at one.
 	asksComputed, readsComputed bool
-	// words are its string constants and member names, and looseWords the same under looseName.
+	// words are its string constants and member names, and looseWords the same under jsonrpc.LooseName.
 	words, looseWords map[string]bool
 }
 
@@ -26,7 +27,7 @@ func newMemberReads(expression ast.Expr) memberReads {
 		}
 		if word != "" {
 			reads.words[word] = true
-			reads.looseWords[looseName(word)] = true
+			reads.looseWords[jsonrpc.LooseName(word)] = true
 		}
 	}))
 	return reads

@@ -96,10 +96,10 @@ func (c *Checker) checkMember(rules *objectRules, name string, value jsonrpc.Val
 	if rules.additional != nil {
 		isEvaluated, found = true, c.check(rules.additional, value, nil)
 	}
-	// A server that ignores case would run this value as that of the declared member.
+	// A server that ignores case, _ or - would run this value as that of the declared member.
 	if found == nil && rules.folded != nil && !c.asking && !c.schema.declared[name] {
 		c.Spend(stepsPerPart * len(name))
-		if lookAlike := rules.folded[jsonrpc.Fold(name)]; lookAlike != nil {
+		if lookAlike := rules.folded[jsonrpc.LooseName(name)]; lookAlike != nil {
 			found = c.check(lookAlike, value, nil)
 		}
 	}

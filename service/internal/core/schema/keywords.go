@@ -192,7 +192,7 @@ func readProperties(c *compiler, n *node, keyword *source) error {
 	for _, member := range members {
 		c.hold(3*entryBytes + 2*len(member.name))
 		rules.properties[member.name] = c.subschema(member)
-		rules.folded[jsonrpc.Fold(member.name)] = member.compiled
+		rules.folded[jsonrpc.LooseName(member.name)] = member.compiled
 		c.schema.declared[member.name] = true
 	}
 	return nil

@@ -113,6 +113,9 @@ func (k Kind) Fold(text string) string {
 	}, text)
 }
 
+// LooseName returns one text for a tool's name and all its second readings.
+func LooseName(name string) string { return Name.Fold(trim(name)) }
+
 type readings []Reading
 
 func (r *readings) add(text string, binding bool) {
