@@ -77,6 +77,12 @@ func TestToolsAreGoverned(t *testing.T) {
 		"Python middleware":     middlewareEntrance(b.pythonMiddleware(t)),
 		"TypeScript middleware": middlewareEntrance(b.typeScriptMiddleware(t)),
 	}
+	// A cleanup runs once the parallel subtests have ended.
+	t.Cleanup(func() {
+		if !t.Failed() {
+			b.service.Await("the change to be logged", func() bool { return strings.Contains(b.service.Logs(), "TOOL_CHANGED") })
+		}
+	})
 	eachDriver(t, func(t *testing.T, driver clients.Driver) {
 		var sessions []clients.Session
 		var checks []func(clients.Report)
@@ -95,7 +101,6 @@ func TestToolsAreGoverned(t *testing.T) {
 		for i, report := range driver.Run(t, sessions...) {
 			checks[i](report)
 		}
-		b.service.Await("the change to be logged", func() bool { return strings.Contains(b.service.Logs(), "TOOL_CHANGED") })
 	})
 }
 
