@@ -19,6 +19,7 @@ const (
 	DoorExtAuthz       Door = "ext_authz"
 	DoorExtProc        Door = "ext_proc"
 	DoorForwardAuth    Door = "forward_auth"
+	DoorProxy          Door = "proxy"
 	DoorCheck          Door = "check"
 )
 

@@ -23,7 +23,7 @@ func (j *Judge) isDiscovery() bool {
 		return false
 	}
 	path, _, _ := strings.Cut(j.request.Path, "?")
-	return isMetadataPath(path) && isPlainPath(path)
+	return isMetadataPath(path) && IsPlainPath(path)
 }
 
 func isMetadataPath(path string) bool {
@@ -37,8 +37,8 @@ func isMetadataPath(path string) bool {
 	return strings.HasSuffix(path, openIDPath)
 }
 
-// isPlainPath reports whether every gateway and server reads the path as it is written.
-func isPlainPath(path string) bool {
+// IsPlainPath reports whether every gateway and server reads the path as it is written.
+func IsPlainPath(path string) bool {
 	segments, isAbsolute := strings.CutPrefix(strings.TrimSuffix(path, "/"), "/")
 	for segment := range strings.SplitSeq(segments, "/") {
 		if strings.Trim(segment, ".") == "" || strings.ContainsFunc(segment, isSpecialInPath) {

@@ -2,7 +2,6 @@ package request
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
@@ -26,7 +25,7 @@ func (j *Judge) checkOrigin() *finding.Finding {
 		return nil
 	}
 	for _, origin := range header.Values(j.request.Headers, header.Origin) {
-		if !slices.Contains(j.settings.Origins, header.Lower(origin)) {
+		if !j.settings.ListsOrigin(origin) {
 			return j.aboutHeader(header.Origin, finding.PolicyDenied, "names an origin that is not allowed")
 		}
 	}

@@ -1,0 +1,162 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+const (
+	uploadChunk = 16 << 10
+	// smallHead is the size of headers that are not worth charging to the budget.
+	smallHead = 8 << 10
+)
+
+// call is one request and its response.
+type call struct {
+	door     *Door
+	exchange *engine.Exchange
+	client   client
+	// corsOrigin is the request's origin, if the profile lists it.
+	corsOrigin string
+	isExempt   bool
+
+	// head is the request as it is judged, and decision is valid until the response begins.
+	head     request.Request
+	decision *engine.Decision
+	// reply answers in the server's place, unless its status is zero. It is sent after the
+	// exchange has ended, so that a client that does not read it holds nothing.
+	reply finding.Reply
+	// stream is nil until the server's response has begun.
+	stream *engine.Stream
+	// isComplete means that the client has had a whole response, though the exchange failed.
+	isComplete bool
+	// err is what ended the forwarding.
+	err error
+}
+
+func (c *call) run() error {
+	r := c.client.request
+	c.exchange.UseProfile(c.door.profile)
+	c.noteOrigin()
+	if cause := c.checkArrival(); cause != nil {
+		c.reply = c.exchange.TurnAway(cause).Reply
+		return nil
+	}
+	if c.isPreflight() {
+		c.reply = preflightReply(r)
+		return nil
+	}
+	c.isExempt = c.door.exempt.covers(r.URL.EscapedPath())
+	if c.isExempt {
+		return nil
+	}
+	if err := c.judge(); err != nil {
+		return err
+	}
+	if c.decision.Mismatch != nil {
+		c.reply = c.decision.Reply
+		return nil
+	}
+	return c.forward()
+}
+
+// checkArrival returns why the request cannot go on even in shadow mode, or nil.
+func (c *call) checkArrival() *finding.Finding {
+	r := c.client.request
+	if r.Method == http.MethodConnect {
+		return finding.New(finding.MethodNotAllowed, "MCP does not use the HTTP method %s.", finding.Quote(r.Method))
+	}
+	if c.door.upstream.mayBeLeftBy(r.URL.Path) {
+		return finding.New(finding.InvalidMessage, "The path has a segment that could lead out of the server's path.")
+	}
+	if c.door.OnLoopback {
+		return c.exchange.CheckLoopback(r.Host, r.Header["Origin"])
+	}
+	return nil
+}
+
+// judge makes the decision. It is about the path that the server will get, so that no other
+// name for that path gets past a rule.
+func (c *call) judge() error {
+	r := c.client.request
+	c.head = request.Request{Method: r.Method, Path: c.door.upstream.pathFor(r.URL.EscapedPath()), Headers: requestFields(r)}
+	if r.URL.RawQuery != "" {
+		c.head.Path += "?" + r.URL.RawQuery
+	}
+	if err := c.exchange.OpenStream(); err != nil {
+		return err
+	}
+	if size := len(c.head.Path) + sizeOf(c.head.Headers); size > smallHead {
+		if err := c.exchange.ReserveMessage(size); err != nil {
+			return err
+		}
+		c.exchange.MessageArrived()
+	}
+	c.decision = c.exchange.ReceiveHead(c.head)
+	if c.decision == nil {
+		c.decision = c.receiveBody()
+	}
+	return nil
+}
+
+// receiveBody gives the exchange the body until it decides.
+func (c *call) receiveBody() *engine.Decision {
+	if c.client.hasWholeBody {
+		return c.exchange.ReceiveBody(nil, true)
+	}
+	if c.exchange.AwaitsID() {
+		c.client.limitReading(engine.IDWait)
+	}
+	c.client.setUploading(true)
+	defer c.client.setUploading(false)
+	size := int64(uploadChunk)
+	if declared := c.client.request.ContentLength; declared >= 0 {
+		size = min(size, declared)
+	}
+	// The chunk is not pooled: the transport may still be sending it when the call is over.
+	chunk := make([]byte, size)
+	for {
+		count, err := c.client.request.Body.Read(chunk)
+		c.client.hasWholeBody = errors.Is(err, io.EOF)
+		if decision := c.exchange.ReceiveBody(chunk[:count], c.client.hasWholeBody); decision != nil {
+			return decision
+		}
+		if err != nil {
+			return c.exchange.CutBody()
+		}
+	}
+}
+
+func (c *call) sendReply(reply finding.Reply) {
+	w := c.client.writer
+	for _, field := range reply.Headers {
+		w.Header().Add(field.Name, field.Value)
+	}
+	c.allowOrigin(w.Header())
+	w.Header().Set(header.ContentLength, strconv.Itoa(len(reply.Body)))
+	closes := c.client.mustClose()
+	if closes {
+		w.Header().Set(header.Connection, "close")
+		_ = c.client.controller.EnableFullDuplex() // HTTP/1 always has it
+	}
+	w.WriteHeader(reply.Status)
+	_, _ = w.Write(reply.Body) // a client that has left needs no reply
+	if closes {
+		c.client.discardBody()
+	}
+}
+
+// causeOf returns what a client is told of an error.
+func causeOf(err error) *finding.Finding {
+	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
+		return refusal.Cause
+	}
+	return finding.New(finding.Unavailable, "The request could not be judged.")
+}

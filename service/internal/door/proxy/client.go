@@ -1,0 +1,150 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
+	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+)
+
+const (
+	// ClientTimeout is how long a client may take over what no exchange watches, such as the
+	// end of a reply and the rest of a refused body.
+	ClientTimeout = 30 * time.Second
+	// farewellTimeout is how long it has to take the error that says why its exchange was ended.
+	farewellTimeout = 750 * time.Millisecond
+	// atOnce is a wait that is over already.
+	atOnce = -time.Second
+)
+
+// client is the connection's side of a call: the engine's Interrupter and its Output.
+type client struct {
+	writer     http.ResponseWriter
+	request    *http.Request
+	controller *http.ResponseController
+	// context ends the request to the server.
+	context context.Context
+	cancel  context.CancelFunc
+
+	hasWholeBody bool
+	// needsFlush means that bytes have been written since the last flush.
+	needsFlush bool
+	isWriting  atomic.Bool
+
+	mutex                      sync.Mutex
+	isUploading, isInterrupted bool
+	// isFinished means that the exchange is over, and the connection may be serving another.
+	isFinished bool
+}
+
+func (c *client) open(w http.ResponseWriter, r *http.Request) {
+	c.writer, c.request, c.controller = w, r, http.NewResponseController(w)
+	c.context, c.cancel = context.WithCancel(r.Context())
+	c.hasWholeBody = r.Body == http.NoBody || r.ContentLength == 0 && r.Header["Content-Length"] == nil
+}
+
+// Interrupt wakes the call, whether it waits for the client or for the server.
+func (c *client) Interrupt(error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.isFinished {
+		return
+	}
+	c.isInterrupted = true
+	c.cancel()
+	switch {
+	case c.isUploading:
+		c.limitReading(atOnce)
+	case c.isWriting.Load():
+		c.limitWriting(atOnce)
+	default:
+		c.limitWriting(farewellTimeout)
+	}
+}
+
+func (c *client) setUploading(isUploading bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.isUploading = isUploading
+	if isUploading && c.isInterrupted {
+		c.limitReading(atOnce)
+	}
+}
+
+// finish takes the connection's deadlines over from the exchange.
+func (c *client) finish() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.isFinished = true
+	c.limitWriting(ClientTimeout)
+	if !c.hasWholeBody {
+		c.limitReading(ClientTimeout)
+	}
+}
+
+func (c *client) limitReading(wait time.Duration) {
+	_ = c.controller.SetReadDeadline(time.Now().Add(wait)) // on a closed connection the read fails too
+}
+
+func (c *client) limitWriting(wait time.Duration) {
+	_ = c.controller.SetWriteDeadline(time.Now().Add(wait)) // on a closed connection the write fails too
+}
+
+// mustClose reports, after finish, whether the connection is unfit for another request.
+func (c *client) mustClose() bool {
+	return c.request.ProtoMajor == 1 && (!c.hasWholeBody || c.isInterrupted)
+}
+
+// discardBody follows a reply. Closing on unread bytes would reset the connection, and a
+// client that is still sending would lose the reply.
+func (c *client) discardBody() {
+	if c.controller.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, c.request.Body, mcp.LargestRequestBody) // the connection closes either way
+	}
+}
+
+// Release does not flush, so that a small response and its end share one write.
+func (c *client) Release(data []byte) error {
+	c.isWriting.Store(true)
+	defer c.isWriting.Store(false)
+	c.needsFlush = true
+	_, err := c.writer.Write(data)
+	if errors.Is(err, http.ErrBodyNotAllowed) {
+		return nil
+	}
+	return callerLeft(err)
+}
+
+// Pause sends what the step has released.
+func (c *client) Pause(_, _ bool) error { return c.flush() }
+
+func (c *client) flush() error {
+	if !c.needsFlush {
+		return nil
+	}
+	c.isWriting.Store(true)
+	defer c.isWriting.Store(false)
+	c.needsFlush = false
+	return callerLeft(c.controller.Flush())
+}
+
+// Violation has nothing to add to the engine's record.
+func (*client) Violation(*finding.Finding) error { return nil }
+
+// Note has nothing to add to the engine's record.
+func (*client) Note(*finding.Finding) error { return nil }
+
+func callerLeft(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", engine.ErrCallerLeft, err)
+}
