@@ -1,6 +1,8 @@
 package service
 
 import (
+	"context"
+	"net"
 	"time"
 
 	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
@@ -22,6 +24,20 @@ const (
 	// connectionWindow only has to keep the network busy: each stream's window bounds the memory.
 	connectionWindow = 16 << 20
 )
+
+// grpcFront is the main port as gateways call it.
+type grpcFront struct{ server *grpc.Server }
+
+func (f grpcFront) serve(listener net.Listener) error {
+	return unless(grpc.ErrServerStopped, f.server.Serve(listener))
+}
+
+func (grpcFront) describe(address string) []any { return []any{"grpc", address} }
+
+func (f grpcFront) drain(context.Context) { f.server.GracefulStop() }
+
+// cut does not wait, since Stop gives two minutes to a connection that has not yet said anything.
+func (f grpcFront) cut() { go f.server.Stop() }
 
 func (s *Server) newGRPCServer() *grpc.Server {
 	metrics := grpcprom.NewServerMetrics()

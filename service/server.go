@@ -17,7 +17,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
@@ -30,8 +29,10 @@ import (
 type Options struct {
 	// Listen and HTTPListen are each host:port, or unix:PATH.
 	Listen, HTTPListen string
-	TLS                TLS
-	Profiles           ProfileSource
+	// Proxy makes Listen a reverse proxy. If it is nil, Listen speaks gRPC.
+	Proxy    *ProxyOptions
+	TLS      TLS
+	Profiles ProfileSource
 	// Log takes every log line, and LogDecisions says which decisions are among them.
 	Log          *slog.Logger
 	LogDecisions LogDecisions
@@ -55,10 +56,21 @@ type Server struct {
 	tls   *tls.Config
 	units map[string]*reload.FileSet
 
-	grpcListener, httpListener net.Listener
+	front                      front
+	mainListener, httpListener net.Listener
 	// background ends the reloading and the live catalogs, which go on during the drain.
 	background context.Context
 	stop       context.CancelFunc
+}
+
+// front is what answers on the main port.
+type front interface {
+	serve(net.Listener) error
+	// describe returns the attributes of the log line that says where it listens.
+	describe(address string) []any
+	// drain takes no new calls, and waits for those under way. cut breaks them, and does not wait.
+	drain(context.Context)
+	cut()
 }
 
 // Open loads the files and binds the ports. Call Close when done.
@@ -86,9 +98,6 @@ func (s *Server) open() (err error) {
 	if err := s.options.TLS.check(); err != nil {
 		return err
 	}
-	if err := grpcwire.Probe(s.background); err != nil {
-		return err
-	}
 	signal.Ignore(syscall.SIGHUP) // until Serve takes it over
 	configured := &profiles{source: s.options.Profiles, engine: s.engine, observer: s.observer, catalogs: newLiveCatalogs(s.background, s.engine, s.observer)}
 	s.units = map[string]*reload.FileSet{"config": {Load: configured.load}}
@@ -103,12 +112,26 @@ func (s *Server) open() (err error) {
 		}
 		s.observer.Metrics.Loaded(what)
 	}
-	s.grpcListener, err = s.listen("--listen", s.options.Listen)
+	s.front, err = s.newFront()
+	if err != nil {
+		return err
+	}
+	s.mainListener, err = s.listen("--listen", s.options.Listen)
 	if err != nil {
 		return err
 	}
 	s.httpListener, err = s.listen("--http-listen", s.options.HTTPListen)
 	return err
+}
+
+func (s *Server) newFront() (front, error) {
+	if s.options.Proxy != nil {
+		return s.newProxyFront(*s.options.Proxy)
+	}
+	if err := grpcwire.Probe(s.background); err != nil {
+		return nil, err
+	}
+	return grpcFront{s.newGRPCServer()}, nil
 }
 
 func (s *Server) listen(flag, address string) (net.Listener, error) {
@@ -125,7 +148,7 @@ func (s *Server) listen(flag, address string) (net.Listener, error) {
 // Close frees what Open took.
 func (s *Server) Close() {
 	s.stop()
-	for _, listener := range []net.Listener{s.grpcListener, s.httpListener} {
+	for _, listener := range []net.Listener{s.mainListener, s.httpListener} {
 		if listener != nil {
 			_ = listener.Close() // serving closes it too
 		}
@@ -137,7 +160,7 @@ func (s *Server) Close() {
 
 // GRPCAddress returns the address that the gRPC port is bound to.
 func (s *Server) GRPCAddress() string {
-	return s.grpcListener.Addr().String()
+	return s.mainListener.Addr().String()
 }
 
 // ErrSkipDrainDelay skips the drain delay if it is the cause of the end of Serve's context.
@@ -151,14 +174,14 @@ func (s *Server) Serve(ctx context.Context) error {
 		defer signal.Stop(hangups)
 		go unit.Watch(s.background, hangups, func(err error) { s.reloaded(what, err) })
 	}
-	grpcServer, httpServer, httpListener := s.newGRPCServer(), s.newHTTPServer(), s.httpListener
+	httpServer, httpListener := s.newHTTPServer(), s.httpListener
 	if s.tls != nil {
 		httpListener = tls.NewListener(httpListener, s.tls)
 	}
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return unless(grpc.ErrServerStopped, grpcServer.Serve(s.grpcListener)) })
+	group.Go(func() error { return s.front.serve(s.mainListener) })
 	group.Go(func() error { return unless(http.ErrServerClosed, httpServer.Serve(httpListener)) })
-	s.observer.Log.Info("serving", "grpc", s.grpcListener.Addr().String(), "http", s.httpListener.Addr().String())
+	s.observer.Log.Info("serving", append(s.front.describe(s.mainListener.Addr().String()), "http", s.httpListener.Addr().String())...)
 
 	<-running.Done()
 	s.health.Shutdown()
@@ -166,15 +189,15 @@ func (s *Server) Serve(ctx context.Context) error {
 	if !errors.Is(context.Cause(ctx), ErrSkipDrainDelay) {
 		time.Sleep(s.options.DrainDelay)
 	}
-	return s.drain(grpcServer, httpServer, group)
+	return s.drain(httpServer, group)
 }
 
 // drain breaks the connections of the calls that outlast it. A gateway reads that as
 // a failure, and never as leave to go on.
-func (s *Server) drain(grpcServer *grpc.Server, httpServer *http.Server, serving *errgroup.Group) error {
+func (s *Server) drain(httpServer *http.Server, serving *errgroup.Group) error {
 	drained := make(chan error, 1)
 	go func() {
-		grpcServer.GracefulStop()
+		s.front.drain(s.background)
 		// HTTP goes last, so that probes and metrics are answered while streams finish.
 		drained <- cmp.Or(httpServer.Shutdown(s.background), serving.Wait())
 	}()
@@ -183,8 +206,7 @@ func (s *Server) drain(grpcServer *grpc.Server, httpServer *http.Server, serving
 		return err
 	case <-time.After(s.options.DrainTimeout):
 		s.observer.Log.Warn("the drain timed out, so calls under way are cut")
-		// Stop waits up to two minutes for a connection that has not yet said anything.
-		go grpcServer.Stop()
+		s.front.cut()
 		return httpServer.Close()
 	}
 }

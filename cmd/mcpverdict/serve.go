@@ -16,7 +16,14 @@ import (
 )
 
 type serveCommand struct {
-	Listen     string `default:"127.0.0.1:50051" help:"The gRPC address: host:port or unix:PATH."`
+	Listen string `default:"127.0.0.1:50051" help:"The gRPC address: host:port or unix:PATH."`
+	serverFlags
+}
+
+func (c *serveCommand) Run(command *kong.Context) error { return c.serve(command, c.Listen, nil) }
+
+// serverFlags are those that serve and proxy share.
+type serverFlags struct {
 	HTTPListen string `default:"127.0.0.1:50052" help:"The address for health checks, metrics and forward-auth."`
 	profileFlags
 
@@ -27,7 +34,7 @@ type serveCommand struct {
 
 	LogDecisions service.LogDecisions `default:"refusals" enum:"none,refusals,all" help:"Which decisions to log: ${enum}."`
 	MaxHeldBytes byteSize             `placeholder:"SIZE" help:"The most traffic to hold in memory. Default: 1GiB, or less in a small container."`
-	MaxStreams   int                  `default:"${maxStreams}" help:"The most ValidateStream and ext_proc calls at once."`
+	MaxStreams   int                  `default:"${maxStreams}" help:"The most ValidateStream, ext_proc and proxied calls at once."`
 	DrainDelay   time.Duration        `default:"2s" help:"After SIGTERM, how long to take new calls while health says not serving."`
 	DrainTimeout time.Duration        `default:"10s" help:"How long calls under way then have to finish."`
 }
@@ -43,19 +50,21 @@ func (s *byteSize) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (c *serveCommand) Validate() error {
+func (c *serverFlags) Validate() error {
 	if c.MaxStreams < 1 {
 		return errors.New("--max-streams must be at least 1")
 	}
 	return nil
 }
 
-func (c *serveCommand) Run(command *kong.Context) error {
+// serve runs until a signal. The main port speaks gRPC if proxy is nil.
+func (c *serverFlags) serve(command *kong.Context, listen string, proxy *service.ProxyOptions) error {
 	ctx := untilSignal()
 	log := startLog()
 	defer log.Flush(logFlushTimeout)
 	server, err := service.Open(service.Options{
-		Listen:       c.Listen,
+		Listen:       listen,
+		Proxy:        proxy,
 		HTTPListen:   c.HTTPListen,
 		TLS:          service.TLS{Cert: c.TLSCert, Key: c.TLSKey, ClientCA: c.TLSClientCA, AllowPlaintext: c.AllowPlaintext},
 		Profiles:     c.source(),

@@ -118,7 +118,7 @@ func (c *call) receiveBody() *engine.Decision {
 	defer c.client.setUploading(false)
 	size := int64(uploadChunk)
 	if declared := c.client.request.ContentLength; declared >= 0 {
-		size = min(size, declared)
+		size = min(size, declared+1)
 	}
 	// The chunk is not pooled: the transport may still be sending it when the call is over.
 	chunk := make([]byte, size)

@@ -48,7 +48,9 @@ func New(judge *engine.Engine, options Options, errorLog *log.Logger) (*Door, er
 }
 
 // Upstream returns the server's URL without its credentials and its query.
-func (d *Door) Upstream() string { return d.upstream.scheme + "://" + d.upstream.host + d.upstream.path }
+func (d *Door) Upstream() string {
+	return d.upstream.scheme + "://" + d.upstream.host + d.upstream.path
+}
 
 func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := &call{door: d}
