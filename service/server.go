@@ -172,7 +172,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		defer signal.Stop(hangups)
-		go unit.Watch(s.background, hangups, func(err error) { s.reloaded(what, err) })
+		go unit.Watch(s.background, hangups, func(err error) { reportReload(s.observer, what, err) })
 	}
 	httpServer, httpListener := s.newHTTPServer(), s.httpListener
 	if s.tls != nil {
@@ -211,12 +211,12 @@ func (s *Server) drain(httpServer *http.Server, serving *errgroup.Group) error {
 	}
 }
 
-func (s *Server) reloaded(what string, err error) {
-	s.observer.Metrics.Reloaded(what, err)
+func reportReload(observer *telemetry.Observer, what string, err error) {
+	observer.Metrics.Reloaded(what, err)
 	if err != nil {
-		s.observer.Log.Error("cannot reload, so the last good files stay in use", "what", what, "error", err)
+		observer.Log.Error("cannot reload, so the last good files stay in use", "what", what, "error", err)
 	} else {
-		s.observer.Log.Info("reloaded", "what", what)
+		observer.Log.Info("reloaded", "what", what)
 	}
 }
 

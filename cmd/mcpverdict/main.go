@@ -30,6 +30,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run the service."`
 	Proxy   proxyCommand   `cmd:"" help:"Guard one HTTP server, with no gateway."`
+	Stdio   runCommand     `cmd:"" name:"run" help:"Run a stdio server, and judge what it and its client say."`
 	Check   checkCommand   `cmd:"" help:"Judge saved HTTP traffic, with no server."`
 	Test    testCommand    `cmd:"" help:"Run files of policy tests, with no server."`
 	Config  configCommand  `cmd:"" help:"Work with configuration files."`

@@ -56,6 +56,12 @@ func StdioConfig(t testing.TB) string {
 	return writeConfig(t, profiles)
 }
 
+// ConfigAlone returns the path of a configuration that has only this case's profile.
+func (c StdioCase) ConfigAlone(t testing.TB) string {
+	t.Helper()
+	return writeConfig(t, map[string]json.RawMessage{c.ProfileName: c.Profile})
+}
+
 // Open returns the first message of ValidateStream.
 func (c StdioCase) Open() *pb.Open {
 	return &pb.Open{Exchange: &pb.Exchange{Kind: pb.ExchangeKind_EXCHANGE_KIND_STDIO, Profile: c.ProfileName}, Relay: true, Claims: c.Claims}

@@ -20,6 +20,7 @@ const (
 	DoorExtProc        Door = "ext_proc"
 	DoorForwardAuth    Door = "forward_auth"
 	DoorProxy          Door = "proxy"
+	DoorStdio          Door = "stdio"
 	DoorCheck          Door = "check"
 )
 

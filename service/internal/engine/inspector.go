@@ -25,8 +25,8 @@ type inspector struct {
 	lostCaller bool
 }
 
-// newInspector returns nil if no answer on the stream needs to be read.
-func (s *Stream) newInspector(facts *requestFacts) *inspector {
+// newInspector returns nil if no answer on the stream needs to be read, now or after a reload.
+func (s *Stream) newInspector(facts *requestFacts, followsReloads bool) *inspector {
 	x := s.exchange
 	lists := mayList(&facts.expectation)
 	pins := x.profile.Request.Pins != nil && (lists || slices.ContainsFunc(facts.expectation.Pending, asksForInstructions))
@@ -34,7 +34,7 @@ func (s *Stream) newInspector(facts *requestFacts) *inspector {
 		return nil
 	}
 	watcher, filters := x.profile.listWatcher(), lists && x.profile.enforcesRules()
-	if watcher == nil && !filters && !pins {
+	if watcher == nil && !filters && !pins && !followsReloads {
 		return nil
 	}
 	i := &inspector{stream: s, expectation: facts.expectation, watcher: watcher, filters: filters}

@@ -18,6 +18,8 @@ type Relay struct {
 	Output RelayOutput
 	// Claims may be nil.
 	Claims policy.Claims
+	// FollowsReloads has each line and each answer judged under the profile as it is then.
+	FollowsReloads bool
 }
 
 // RelayOutput takes what becomes of a client's lines. It is called as an Output is.
@@ -57,6 +59,8 @@ func (s *Stream) clientStep(act func() error) error {
 type relay struct {
 	Relay
 	stream *Stream
+	// inspector is not nil if the relay follows reloads.
+	inspector *inspector
 	// err is the first failure of the output.
 	err error
 	// judge and record are those of the last line, until it is on record. A line that the judge

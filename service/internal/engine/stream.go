@@ -103,12 +103,12 @@ func (x *Exchange) Guard(start ResponseStart, out Output) (*Stream, error) {
 
 	s := &Stream{exchange: x, shadow: x.profile.Shadow, out: timedOutput{output: out, clock: x.engine.clock, account: &x.account}}
 	deps := response.Deps{Sink: (*sink)(s), Now: s.out.now, Budget: &x.account}
-	inspector := s.newInspector(&facts)
+	inspector := s.newInspector(&facts, start.Relay != nil && start.Relay.FollowsReloads)
 	if inspector != nil {
 		deps.Inspector = inspector
 	}
 	if start.Relay != nil {
-		s.relay = &relay{Relay: *start.Relay, stream: s}
+		s.relay = &relay{Relay: *start.Relay, stream: s, inspector: inspector}
 		deps.Relay = s.relay
 		facts.claims = start.Relay.Claims
 	}
@@ -223,6 +223,9 @@ func (s *Stream) step(fed bool, act func() error) error {
 	}
 	s.err = ErrPanicked // it stays only if a panic cuts the step short
 	s.exchange.account.Change(budget.Working, 0)
+	if s.relay != nil {
+		s.relay.followReload()
+	}
 	err := act()
 	if err == nil {
 		err = s.flush()
