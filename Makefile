@@ -57,6 +57,7 @@ lint-go: $(GENERATORS) tool-golangci-lint
 	@diff -r $(GENERATED) .tools/generated/$(GENERATED) || { echo "Generated code is stale: run make generate." >&2; exit 1; }
 	go mod tidy -diff
 	$(BIN)/golangci-lint run
+	for system in darwin windows; do GOOS=$$system go vet ./cmd/... ./service/internal/child || exit 1; done
 	cd tests/bench && go mod tidy -diff && $(CURDIR)/$(BIN)/golangci-lint run
 
 # tests/bench is a module of its own, so that the product does not depend on OPA.

@@ -56,7 +56,7 @@ func TestExchangesThroughRun(t *testing.T) {
 func loggedViolations(log []byte) (reasons []string) {
 	for line := range bytes.Lines(log) {
 		var entry struct{ Outcome, Reason string }
-		if json.Unmarshal(line, &entry) == nil && entry.Outcome == "violated" && entry.Reason != "" {
+		if json.Unmarshal(line, &entry) == nil && entry.Outcome == "violation" && entry.Reason != "" {
 			reasons = append(reasons, entry.Reason)
 		}
 	}

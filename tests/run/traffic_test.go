@@ -29,6 +29,12 @@ func TestOnlyMCPReachesStdout(t *testing.T) {
 	}
 }
 
+func TestALongBannerHidesNoLaterViolation(t *testing.T) {
+	s := start(t, `seq 30; read line; printf '%s\n' "$PONG" "$PONG"`)
+	s.send(ping)
+	s.awaitStderr("DUPLICATE_RESPONSE")
+}
+
 func TestEachRequestGetsOneAnswer(t *testing.T) {
 	for script, want := range map[string]string{
 		`cat >/dev/null; echo "$PONG"`:                  pong,

@@ -148,7 +148,8 @@ func (r *responseObserver) Violation(outcome engine.Outcome, violation *finding.
 func (r *responseObserver) isNews(violation *finding.Finding) bool {
 	if violation.Reason != finding.ToolChanged {
 		r.violations++
-		return r.violations <= maxLogged
+		// Under run there are no metrics to count on, and the server can fill the same stderr anyway.
+		return r.violations <= maxLogged || r.origin.Door == engine.DoorStdio
 	}
 	if r.toolChanges >= maxLoggedChanges || !r.observer.toolChanges.add(pinEvent{profile: r.origin.Profile, fingerprint: violation.Fingerprint}) {
 		return false
