@@ -31,32 +31,21 @@ func (l line) comment() bool { return l.startsWith("#", "//") }
 
 func (l line) beginsResponse() bool { return l.startsWith("HTTP/") }
 
-// sections cuts the text at ###, at Markdown fences and before a status line, with
-// which no line of JSON or of an event stream can begin. Each section starts at its
-// request or status line, less any indentation that a bug report gave the whole of it.
-func sections(text string) [][]line {
-	var (
-		all       [][]line
-		inSection bool
-		indent    string
-	)
-	for i, raw := range strings.Split(text, "\n") {
-		current := line{number: i + 1, text: strings.TrimRight(raw, "\r")}
-		if current.startsWith("###", "```") {
-			inSection = false
-			continue
-		}
-		if !inSection || current.beginsResponse() {
-			// An editor's .http file defines variables as "@host = …".
-			if current.blank() || current.comment() || current.startsWith("@") {
-				continue
-			}
-			inSection = true
-			indent = strings.TrimSuffix(current.text, strings.TrimLeft(current.text, " \t"))
-			all = append(all, nil)
-		}
-		current.text = strings.TrimPrefix(current.text, indent)
-		all[len(all)-1] = append(all[len(all)-1], current)
+// dedent removes from every line the indentation of the first, which a bug report gave the whole.
+func dedent(lines []line) []line {
+	indent := strings.TrimSuffix(lines[0].text, strings.TrimLeft(lines[0].text, " \t"))
+	dedented := make([]line, len(lines))
+	for i, current := range lines {
+		dedented[i] = line{number: current.number, text: strings.TrimPrefix(current.text, indent)}
 	}
-	return all
+	return dedented
+}
+
+// cutBefore splits lines before the first one, other than lines[0], that ends reports.
+func cutBefore(lines []line, ends func(line) bool) (taken, rest []line) {
+	count := 1
+	for count < len(lines) && !ends(lines[count]) {
+		count++
+	}
+	return lines[:count], lines[count:]
 }

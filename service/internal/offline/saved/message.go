@@ -33,11 +33,16 @@ func parseHeaders(lines []line, bodyPrefixes []string) (headers []header.Field, 
 			// The line is not quoted, as it may be the wrapped end of a credential.
 			return nil, nil, current.fail(`expected a header as "Name: value" on one line, or a blank line before the body`)
 		}
-		if !strings.EqualFold(name, "Content-Length") && !strings.EqualFold(name, "Transfer-Encoding") {
+		if !isFraming(name) {
 			headers = append(headers, header.Field{Name: name, Value: strings.Trim(value, " \t")})
 		}
 	}
 	return headers, nil, nil
+}
+
+// isFraming reports a header that says where the body ends, which in a file it does not.
+func isFraming(name string) bool {
+	return strings.EqualFold(name, "Content-Length") || strings.EqualFold(name, "Transfer-Encoding")
 }
 
 // bodyLines returns the lines of a body, less the blank lines and comments around it.

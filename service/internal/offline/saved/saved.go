@@ -1,7 +1,9 @@
-// Package saved reads HTTP requests and their responses as people paste them into a file.
+// Package saved reads HTTP requests and their responses as people paste them into a file:
+// as HTTP, a curl command, the output of curl -v or bare JSON-RPC, alone or in Markdown.
+// It runs nothing, and reads no other file and no variable.
 //
-// net/http cannot: it wants a version and a true Content-Length, and it refuses
-// or reorders the very header lines that are to be judged.
+// net/http cannot read even the first: it wants a version and a true Content-Length,
+// and it refuses or reorders the very header lines that are to be judged.
 package saved
 
 import (
@@ -16,10 +18,26 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 )
 
+// Form is the way in which a request was written down.
+type Form int
+
+// The forms of a request.
+const (
+	// HTTP is a request line, headers and a body.
+	HTTP Form = iota
+	// Command is a curl command.
+	Command
+	// Trace is the output of curl -v.
+	Trace
+	// Bare is JSON-RPC with no HTTP around it, so it has no headers.
+	Bare
+)
+
 // Request is one saved request.
 type Request struct {
-	// Line is the number of the request line, from 1.
+	// Line is the number of the request's first line, from 1.
 	Line   int
+	Form   Form
 	Method string
 	// Path has no scheme or host, and keeps its query.
 	Path string
@@ -29,6 +47,14 @@ type Request struct {
 	Body    []byte
 	// Response is nil unless one follows in the file.
 	Response *Response
+	// Remarks say what the reader assumed or skipped in or near this request.
+	Remarks []Remark
+}
+
+// Remark is something that the reader assumed or skipped at a line.
+type Remark struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
 }
 
 var (
@@ -46,23 +72,19 @@ func Read(name string, file io.Reader) ([]Request, error) {
 	if first, _, _ := strings.Cut(string(text), "\n"); strings.Contains(strings.TrimRight(first, "\r"), "\r") {
 		return nil, fmt.Errorf("%s:1: lines end in a bare CR; save the file with LF or CRLF", name)
 	}
-	var requests []Request
-	for _, section := range sections(string(text)) {
-		if section[0].beginsResponse() {
-			err = attachResponse(requests, section)
-		} else {
-			var request Request
-			request, err = parseRequest(section)
-			requests = append(requests, request)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s:%w", name, err)
-		}
+	requests, err := readBlocks(splitBlocks(string(text)))
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", name, err)
 	}
 	if len(requests) == 0 {
-		return nil, fmt.Errorf(`%s: there is no request; one begins with a line such as "POST /mcp"`, name)
+		return nil, fmt.Errorf("%s: there is no request; %s", name, whatToPaste)
 	}
 	return requests, nil
+}
+
+// pathOf returns the path and query of a URL, whose scheme and host are optional.
+func pathOf(target string) string {
+	return "/" + strings.TrimPrefix(schemeAndHost.ReplaceAllString(target, ""), "/")
 }
 
 func parseRequest(section []line) (Request, error) {
@@ -82,6 +104,5 @@ func parseRequest(section []line) (Request, error) {
 	if err := checkNoStrayHeader(body, requestBodyPrefixes); err != nil {
 		return Request{}, err
 	}
-	path := "/" + strings.TrimPrefix(schemeAndHost.ReplaceAllString(parts[2], ""), "/")
-	return Request{Line: first.number, Method: parts[1], Path: path, Headers: headers, Body: joinLines(body)}, nil
+	return Request{Line: first.number, Method: parts[1], Path: pathOf(parts[2]), Headers: headers, Body: joinLines(body)}, nil
 }

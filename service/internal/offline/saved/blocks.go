@@ -1,0 +1,66 @@
+package saved
+
+import (
+	"regexp"
+	"strings"
+)
+
+// setting is what surrounds a block. It decides what becomes of text that is no traffic.
+type setting int
+
+const (
+	// trafficOnly is a file of requests or a fence marked http. Other text is an error.
+	trafficOnly setting = iota
+	// mixed is any other fence, or a terminal's text. Other text is skipped with a remark.
+	mixed
+	// prose is the text around fences. Other text is skipped.
+	prose
+)
+
+// block is the lines between two separators. No message runs past its block.
+type block struct {
+	lines   []line
+	setting setting
+}
+
+var (
+	fence = regexp.MustCompile("^(?:```+|~~~+)[ \t]*([^` \t]*)[^`]*$")
+	// codeSpan is a line that is all one piece of inline code.
+	codeSpan = regexp.MustCompile("^`+([^`]+)`+$")
+)
+
+// splitBlocks cuts the text at Markdown fences and at lines of ###.
+func splitBlocks(text string) []block {
+	var lines []line
+	outside := trafficOnly
+	for i, raw := range strings.Split(text, "\n") {
+		current := line{number: i + 1, text: strings.TrimRight(raw, "\r")}
+		if span := codeSpan.FindStringSubmatch(current.trimmed()); span != nil {
+			current.text = span[1]
+		}
+		if fence.MatchString(current.trimmed()) {
+			outside = prose
+		} else if current.beginsCommand() || current.beginsTrace() {
+			outside = max(outside, mixed)
+		}
+		lines = append(lines, current)
+	}
+	blocks := []block{{setting: outside}}
+	for _, current := range lines {
+		last := &blocks[len(blocks)-1]
+		marks := fence.FindStringSubmatch(current.trimmed())
+		switch {
+		case marks != nil && strings.EqualFold(marks[1], "http"):
+			blocks = append(blocks, block{setting: trafficOnly})
+		case marks != nil && (last.setting == prose || marks[1] != ""):
+			blocks = append(blocks, block{setting: mixed})
+		case marks != nil:
+			blocks = append(blocks, block{setting: prose})
+		case current.startsWith("###"):
+			blocks = append(blocks, block{setting: last.setting})
+		default:
+			last.lines = append(last.lines, current)
+		}
+	}
+	return blocks
+}

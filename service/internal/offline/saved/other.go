@@ -1,0 +1,52 @@
+package saved
+
+import "regexp"
+
+const whatToPaste = `paste a curl command, the JSON-RPC message, or HTTP from a line such as "POST /mcp"`
+
+// unreadForm is a way to write a request that is recognized only to say what to paste instead.
+type unreadForm struct {
+	name    string
+	sign    *regexp.Regexp
+	instead string
+}
+
+const copyAsCurl = `in the browser's network panel, choose "Copy as cURL" on the request and paste that`
+
+var unreadForms = []unreadForm{
+	{"a HAR file", regexp.MustCompile(`(?s)"log"\s*:\s*\{.*"entries"\s*:|"startedDateTime"\s*:`), copyAsCurl},
+	{"a Postman collection", regexp.MustCompile(`_postman_id|schema\.getpostman\.com`), "paste the request's cURL code snippet"},
+	{"a client's configuration", regexp.MustCompile(`"mcpServers"\s*:`), whatToPaste},
+	{"a PowerShell web request", regexp.MustCompile(`(?i)\b(?:Invoke-WebRequest|Invoke-RestMethod|iwr|irm)\s`), whatToPaste},
+	{"Python code", regexp.MustCompile(`(?m)\b(?:requests|httpx)\.\w+\(|^\s*(?:import \w+$|from [\w.]+ import )`), whatToPaste},
+	{"a Python dictionary", regexp.MustCompile(`^\s*\{\s*'jsonrpc'`), "paste what json.dumps makes of it"},
+	{"a fetch() call", regexp.MustCompile(`\bfetch\(`), copyAsCurl},
+	{"JavaScript code", regexp.MustCompile(`\baxios[.(]|\bJSON\.stringify\(|^\s*\{\s*jsonrpc:`), whatToPaste},
+	{"an HTTPie command", regexp.MustCompile(`(?m)(?:^[\s$%]*|\| *)(?:https?|xh) +(?:-|[A-Z]+ |\S*[:/])`), "run it with --offline and paste the output"},
+	{"a wget command", regexp.MustCompile(`(?m)^[\s$%]*wget `), whatToPaste},
+	{"the output of curl --trace", regexp.MustCompile(`(?m)^=> Send header`), "paste the curl command"},
+	{"curl inside another command", regexp.MustCompile(`[ (]curl +(?:-|["']?http)`), "paste the curl command alone, with its body after -d"},
+	{"HTTP/2 pseudo-headers", regexp.MustCompile(`(?m)^\s*:(?:method|authority|path)\b`), copyAsCurl},
+	{"a browser's list of headers", regexp.MustCompile(`(?m)^\s*Request (?:URL|Method)\b`), copyAsCurl},
+	{"an event stream with no request", regexp.MustCompile(`^\s*(?:event|data):`), "put the request that it answers before it"},
+	{"a log with JSON-RPC in its lines", regexp.MustCompile(`(?m)^[^{\n]*\d\d:\d\d.*\{.*"jsonrpc\\?"`), "paste the JSON-RPC messages alone, one on a line"},
+}
+
+func otherForm(lines []line) *unreadForm {
+	text := joinLines(lines)
+	for i := range unreadForms {
+		if unreadForms[i].sign.Match(text) {
+			return &unreadForms[i]
+		}
+	}
+	return nil
+}
+
+// otherFormError returns nil unless lines are in a form that is known and not read.
+func otherFormError(lines []line) error {
+	form := otherForm(lines)
+	if form == nil {
+		return nil
+	}
+	return lines[0].fail("this looks like %s, which is not read; %s", form.name, form.instead)
+}
