@@ -12,6 +12,7 @@ import (
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/contract"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
@@ -36,6 +37,8 @@ type Checker struct {
 	options Options
 	engine  *engine.Engine
 	claims  *structpb.Struct
+	// settings are the profile's, for working out the headers of a bare message.
+	settings message.Settings
 	// explained is what the rules have said of the request that is being judged.
 	explained explain.Calls
 }
@@ -50,7 +53,7 @@ func New(options Options) (*Checker, error) {
 	if err := claims.UnmarshalJSON([]byte(cmp.Or(options.Claims, "{}"))); err != nil {
 		return nil, fmt.Errorf("--claims is not a JSON object: %w", err)
 	}
-	c := &Checker{options: options, claims: claims}
+	c := &Checker{options: options, claims: claims, settings: profile.Request.Settings}
 	if options.Explain {
 		profile.Request.Explain = c.explained.Add
 	}
@@ -67,6 +70,7 @@ type report struct {
 	response *outcome
 	// explained is nil unless it was asked for.
 	explained explain.Calls
+	remarks   []saved.Remark
 }
 
 func (r report) passed() bool {
@@ -106,11 +110,19 @@ func (c *Checker) judge(file string, entry saved.Request) (r report, err error) 
 	if err := exchange.OpenStream(); err != nil {
 		return r, err
 	}
+	if entry.Form == saved.Bare {
+		headers, fault := correctHeaders(&c.settings, entry.Body)
+		if fault != nil {
+			exchange.RefuseFor(fault)
+		}
+		entry.Headers = headers
+		entry.Remarks = append(entry.Remarks, saved.Remark{Line: entry.Line, Text: bareRemark})
+	}
 	decision := exchange.Judge(&request.Request{
 		Method: entry.Method, Path: entry.Path, Headers: entry.Headers, Body: entry.Body,
 		Claims: func() (*structpb.Struct, error) { return c.claims, nil },
 	})
-	r = report{file: file, line: entry.Line, answer: contract.Response(decision)}
+	r = report{file: file, line: entry.Line, answer: contract.Response(decision), remarks: entry.Remarks}
 	if verdict := r.answer.GetVerdict(); verdict != nil {
 		verdict.Exchange.Context = nil // it is opaque, and can hold claims
 	}

@@ -24,6 +24,9 @@ func (r report) writeJSON(out io.Writer) error {
 	if r.response != nil {
 		object["response"] = r.response.object()
 	}
+	if r.remarks != nil {
+		object["remarks"] = r.remarks
+	}
 	if r.explained != nil {
 		object["explain"] = r.explained
 	}

@@ -41,6 +41,9 @@ func (r report) writeText(out io.Writer) error {
 		text.verdict(r.answer.GetVerdict())
 	}
 	text.notes(r.answer.GetNotes())
+	for _, remark := range r.remarks {
+		text.line("  line %d: %s", remark.Line, remark.Text)
+	}
 	text.explanation(r.explained)
 	if r.response != nil {
 		text.response(fmt.Sprintf("%s:%d", explain.Printable(r.file), r.response.line), r.response)

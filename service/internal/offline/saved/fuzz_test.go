@@ -37,6 +37,11 @@ func FuzzRead(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+	for _, seed := range pastedCommands {
+		f.Add(seed)
+	}
+	f.Add(traceCommand + traceSent + traceReceived)
+	f.Add("Sent:\n```json\n{\"id\":1,\"method\":\"ping\"}\n```\nGot:\n~~~\n{\"id\":1,\"result\":{}}\n~~~\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		requests, err := saved.Read("f", strings.NewReader(text))
 		if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") || strings.HasPrefix(text, "\ufeff") {
@@ -47,9 +52,38 @@ func FuzzRead(f *testing.F) {
 			checkError(t, err, len(lines))
 			return
 		}
+		if !isPlainHTTP(text, requests) {
+			checkPasted(t, text, requests)
+			return
+		}
 		checkNothingLost(t, lines, requests)
 		checkForms(t, text, requests)
 	})
+}
+
+// isPlainHTTP reports a file with none of the forms that add or leave out lines.
+func isPlainHTTP(text string, requests []saved.Request) bool {
+	return !strings.ContainsAny(text, "`~") && !slices.ContainsFunc(requests, func(request saved.Request) bool {
+		return request.Form != saved.HTTP || request.Remarks != nil
+	})
+}
+
+// checkPasted wants real lines, remarks that a terminal can print, and the same requests with CRLF.
+func checkPasted(t *testing.T, text string, want []saved.Request) {
+	previous, lines := 0, strings.Count(text, "\n")+1
+	for _, request := range want {
+		if request.Line <= previous || request.Line > lines || !strings.HasPrefix(request.Path, "/") {
+			t.Fatalf("after line %d of %d: %+v", previous, lines, request)
+		}
+		previous = request.Line
+		for _, remark := range request.Remarks {
+			checkError(t, fmt.Errorf("f:%d: %s", remark.Line, remark.Text), lines)
+		}
+	}
+	got, err := saved.Read("f", strings.NewReader(strings.ReplaceAll(text, "\n", "\r\n")))
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Fatalf("CRLF: %v\n%s", err, diff)
+	}
 }
 
 func checkError(t *testing.T, err error, lines int) {

@@ -72,10 +72,12 @@ func (l line) endsMessage() bool { return l.beginsResponse() || l.beginsCommand(
 
 func (r *reader) readHTTP(lines []line) (rest []line, err error) {
 	message, rest := cutBefore(lines, line.endsMessage)
-	request, err := parseRequest(dedent(message))
-	if err != nil && !plainRequestLine.MatchString(lines[0].trimmed()) {
-		return nil, cmp.Or(otherFormError(message), err)
+	if !plainRequestLine.MatchString(lines[0].trimmed()) {
+		if err := otherFormError(message); err != nil {
+			return nil, err
+		}
 	}
+	request, err := parseRequest(dedent(message))
 	r.requests = append(r.requests, request)
 	return rest, err
 }

@@ -60,7 +60,7 @@ func TestErrorsGiveFileAndLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"# a\rPOST /\r":                          "f:1: lines end in a bare CR",
 		"# nothing\n":                            "f: there is no request",
-		"\n{\"id\":1}":                           "f:2: expected a request line",
+		"\nsome words here":                      "f:2: expected a request line",
 		"POST /\nA: b\n folded":                  "f:3: expected a header",
 		"POST /\nMcp-Name : a":                   "f:2: expected a header",
 		"POST /\n\nA: b\n\n{}":                   "f:3: a header follows a blank line",
