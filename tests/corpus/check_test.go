@@ -38,9 +38,12 @@ func TestCheckJudgesEverySample(t *testing.T) {
 		"two-methods.http":     {1, `"tools/list" | "tools/call" "tools/call"`},
 		"lying-name.http":      {1, `header mcp-name | body /params/name "lookup" | "purge"`},
 		"lying-zone.http":      {1, `"us" | "eu"`},
+		"bug-report.md":        {1, "REFUSED UNSUPPORTED_MEDIA_TYPE (HTTP 415)"},
+		"bare-call.json":       {0, "set mcp-param-zone: eu"},
+		"curl-verbose.txt":     {0, "curl-verbose.txt:11: response PASS"},
 		"look-alike-name.http": {1, "REFUSED AMBIGUOUS_MEMBER (HTTP 400)"},
 	}
-	paths, err := filepath.Glob(harness.Path("examples", "requests", "*.http"))
+	paths, err := filepath.Glob(harness.Path("examples", "requests", "*"))
 	if err != nil || len(paths) != len(samples) {
 		t.Fatalf("want %d samples, found %v: %v", len(samples), paths, err)
 	}
@@ -48,6 +51,24 @@ func TestCheckJudgesEverySample(t *testing.T) {
 		output, code := runCheck(t, "", "--tools", "tools.json", filepath.Join("requests", name))
 		if code != want.code || !strings.Contains(strings.Join(strings.Fields(output), " "), want.text) {
 			t.Errorf("%s: want exit %d and %s, got exit %d:\n%s", name, want.code, want.text, code, output)
+		}
+	}
+}
+
+func TestCheckBlamesABareMessageAndNeverItsMissingHeaders(t *testing.T) {
+	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`
+	for params, want := range map[string]string{
+		`"name":"lookup","arguments":{"zone":"é","shard":1}`:  `"remarks":[{"line":1,`,
+		`"name":"lookup","arguments":{"zone":[],"shard":1}`:   "UNMIRRORABLE_ARGUMENT",
+		`"name":"lookup","arguments":{"zone":"a","shard":[]}`: "UNMIRRORABLE_ARGUMENT",
+		`"name":"lookup","arguments":1`:                       "INVALID_PARAMS",
+		`"name":1`:                                            "INVALID_PARAMS",
+		`"name":"lookup","name":"purge"`:                      "AMBIGUOUS_MEMBER",
+	} {
+		message := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{` + params + "," + meta + "}}"
+		output, _ := runCheck(t, message, "--json", "--tools", "tools.json", "-")
+		if !strings.Contains(output, want) || strings.Contains(output, "_HEADER") {
+			t.Errorf("%s: want %s, got %s", params, want, output)
 		}
 	}
 }
@@ -92,7 +113,7 @@ func TestCheckAsJSON(t *testing.T) {
 
 func TestCheckGoesOnPastABadFileAndExitsTwo(t *testing.T) {
 	output, code := runCheck(t, "{}", "missing.http", "-", "requests/lying-name.http")
-	for _, want := range []string{"open missing.http", "stdin:1: expected a request line", "lying-name.http:2: REFUSED"} {
+	for _, want := range []string{"open missing.http", `stdin:1: this JSON has no "jsonrpc"`, "lying-name.http:2: REFUSED"} {
 		if code != 2 || !strings.Contains(output, want) {
 			t.Errorf("want exit 2 and %q, got exit %d:\n%s", want, code, output)
 		}

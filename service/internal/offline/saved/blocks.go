@@ -25,6 +25,8 @@ type block struct {
 
 var (
 	fence = regexp.MustCompile("^(?:```+|~~~+)[ \t]*([^` \t]*)[^`]*$")
+	// color is a terminal's code, as in a prompt or in the bold header names of curl -i.
+	color = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	// codeSpan is a line that is all one piece of inline code.
 	codeSpan = regexp.MustCompile("^`+([^`]+)`+$")
 )
@@ -35,6 +37,10 @@ func splitBlocks(text string) []block {
 	outside := trafficOnly
 	for i, raw := range strings.Split(text, "\n") {
 		current := line{number: i + 1, text: strings.TrimRight(raw, "\r")}
+		plain := line{number: current.number, text: color.ReplaceAllString(current.text, "")}
+		if outside != trafficOnly || plain.beginsCommand() || plain.beginsTrace() {
+			current = plain
+		}
 		if span := codeSpan.FindStringSubmatch(current.trimmed()); span != nil {
 			current.text = span[1]
 		}

@@ -63,7 +63,7 @@ func FuzzRead(f *testing.F) {
 
 // isPlainHTTP reports a file with none of the forms that add or leave out lines.
 func isPlainHTTP(text string, requests []saved.Request) bool {
-	return !strings.ContainsAny(text, "`~") && !slices.ContainsFunc(requests, func(request saved.Request) bool {
+	return !strings.ContainsAny(text, "`~\x1b") && !slices.ContainsFunc(requests, func(request saved.Request) bool {
 		return request.Form != saved.HTTP || request.Remarks != nil
 	})
 }

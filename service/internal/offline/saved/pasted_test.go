@@ -131,18 +131,20 @@ func TestTracesBareMessagesAndTheirAnswers(t *testing.T) {
 		get      = "GET /mcp [{Host h} {User-Agent curl} {Accept */*}] "
 	)
 	for text, want := range map[string]string{
-		traceCommand + traceSent + traceReceived:                                            traced,
-		traceSent + "{}\n" + traceReceived:                                                  traced,
-		"```\n" + traceCommand + "```\nIt says:\n```\n" + traceSent + traceReceived + "```": traced,
-		"```\n" + traceSent + "```\nThe body:\n```json\n" + one + "\n```":                   "POST /mcp [{Host h}] " + one,
-		"10:00:00.000001 > GET /mcp HTTP/2\n10:00:00.000002 > a: b\n":                       "GET /mcp [{a b}] ",
-		one + "\n" + two + "\n" + answer:                                                    "POST / [] " + one + answered + "\nPOST / [] " + two,
-		"  [\n  " + one + "\n  ]\n":                                                         "POST / [] [\n" + one + "\n]",
-		`{"jsonrpc":"2.0",`:                                                                 `POST / [] {"jsonrpc":"2.0",`,
-		"$ curl h/mcp\n" + answer:                                                           get + answered,
-		"$ curl h/mcp\nevent: message\ndata: 1\n\n$ ":                                       get + " => 200 [{Content-Type text/event-stream}] event: message\ndata: 1\n\n",
-		"$ curl -i h/mcp\nHTTP/2 405\n\n$ curl h/mcp":                                       get + " => 405 [] \n" + get,
-		"I sent\n~~~\nPOST /\n\n{}\n~~~\nand got\n```\nHTTP/2 202\n```\nWhy?":               "POST / [] {} => 202 [] ",
+		traceCommand + traceSent + traceReceived:                                             traced,
+		traceCommand + traceSent + strings.ReplaceAll(traceReceived, "< ", "<\u00a0"):        traced,
+		traceCommand + traceSent + strings.ReplaceAll(traceReceived, "A", "\x1b[1mA\x1b[0m"): traced,
+		traceSent + "{}\n" + traceReceived:                                                   traced,
+		"```\n" + traceCommand + "```\nIt says:\n```\n" + traceSent + traceReceived + "```":  traced,
+		"```\n" + traceSent + "```\nThe body:\n```json\n" + one + "\n```":                    "POST /mcp [{Host h}] " + one,
+		"10:00:00.000001 > GET /mcp HTTP/2\n10:00:00.000002 > a: b\n":                        "GET /mcp [{a b}] ",
+		one + "\n" + two + "\n" + answer:                                                     "POST / [] " + one + answered + "\nPOST / [] " + two,
+		"  [\n  " + one + "\n  ]\n":                                                          "POST / [] [\n" + one + "\n]",
+		`{"jsonrpc":"2.0",`:                                                                  `POST / [] {"jsonrpc":"2.0",`,
+		"$ curl h/mcp\n" + answer:                                                            get + answered,
+		"$ curl h/mcp\nevent: message\ndata: 1\n\n$ ":                                        get + " => 200 [{Content-Type text/event-stream}] event: message\ndata: 1\n\n",
+		"$ curl -i h/mcp\nHTTP/2 405\n\n$ curl h/mcp":                                        get + " => 405 [] \n" + get,
+		"I sent\n~~~\nPOST /\n\n{}\n~~~\nand got\n```\nHTTP/2 202\n```\nWhy?":                "POST / [] {} => 202 [] ",
 	} {
 		if got := describe(t, text); got != want {
 			t.Errorf("%q:\n got %q\nwant %q", text, got, want)

@@ -87,7 +87,7 @@ func (r *reader) skip(lines []line, around setting) (rest []line) {
 	text, rest := cutBefore(lines, func(l line) bool {
 		return l.endsMessage() || plainRequestLine.MatchString(l.trimmed()) || l.beginsMessageInText()
 	})
-	if around != prose {
+	if around != prose || otherForm(text) != nil {
 		r.noteSkipped(text)
 	}
 	return rest

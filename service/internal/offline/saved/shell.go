@@ -14,7 +14,9 @@ var (
 	secondPrompt = regexp.MustCompile(`^(?:>>?|More\?|d?quote>|heredoc>)(?: |$)`)
 	optionLine   = regexp.MustCompile(`^\s*--?[A-Za-z]`)
 	hereDocument = regexp.MustCompile(`^<<-?[ \t]*(['"\\]?)(\w+)['"]?`)
-	redirection  = regexp.MustCompile(`^[12&]?>>?(?:&[12]|[ \t]*[^\s|;&]+)|^<[ \t]+[^\s|;&]+`)
+	redirection  = regexp.MustCompile(`^(?:[12&]?>>?(?:&[12]|[ \t]*[^\s|;&]+)|<[ \t]+[^\s|;&]+)`)
+	expansion    = regexp.MustCompile("(?:^|[^\\\\])(?:`|\\$[A-Za-z_{(])")
+	hereEscapes  = strings.NewReplacer(`\\`, `\`, `\$`, "$", "\\`", "`")
 	variable     = regexp.MustCompile(`^\$[A-Za-z_{(]`)
 )
 
@@ -136,7 +138,7 @@ func (s *shell) splitPOSIX() error {
 		case s.atEnd():
 			s.endWord()
 			return s.readHereDocument(document)
-		case hereDocument.MatchString(s.rest):
+		case s.peek() == '<' && hereDocument.MatchString(s.rest):
 			document = hereDocument.FindStringSubmatch(s.rest)
 			s.take(document[0])
 		case s.take(`\`):
@@ -256,12 +258,10 @@ func (s *shell) readHereDocument(match []string) error {
 			return nil
 		}
 		if expands {
-			s.unexpanded = s.unexpanded || strings.ContainsAny(s.rest, "$`")
+			s.unexpanded = s.unexpanded || expansion.MatchString(s.rest)
 			s.rest = hereEscapes.Replace(s.rest)
 		}
 		text.WriteString(s.rest + "\n")
 	}
 	return opened.fail("the here-document never ends")
 }
-
-var hereEscapes = strings.NewReplacer(`\\`, `\`, `\$`, "$", "\\`", "`")

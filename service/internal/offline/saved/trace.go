@@ -59,6 +59,9 @@ func (r *reader) readTrace(lines []line) (rest []line, err error) {
 func untrace(trace []line) []line {
 	var messages []line
 	for _, current := range trace {
+		if current.startsWith("*", ">", "<") {
+			current.text = strings.ReplaceAll(current.text, "\u00a0", " ") // as a web page shows a space
+		}
 		if current.isCurlChatter() {
 			continue
 		}
