@@ -87,12 +87,7 @@ func parseStatus(t *testing.T, text string) uint32 {
 
 func startCheck(_ *testing.T, config string) adapter {
 	return func(t *testing.T, c cases.ExchangeCase) (cases.Decision, func() cases.Delivery) {
-		// Each run loads its configuration anew, so it gets one with no other case's profile.
-		ownConfig := filepath.Join(filepath.Dir(config), c.ProfileName+".yaml")
-		if err := os.WriteFile(ownConfig, fmt.Appendf(nil, `{"profiles": {%q: %s}}`, c.ProfileName, c.Profile), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		arguments := []string{"--json", "--config", ownConfig, "--profile", c.ProfileName, "-"}
+		arguments := []string{"--json", "--config", ownConfig(t, config, c), "--profile", c.ProfileName, "-"}
 		if c.Claims != nil {
 			arguments = append(arguments, "--claims", string(harness.Must(c.Claims.MarshalJSON())))
 		}
@@ -123,6 +118,17 @@ func startCheck(_ *testing.T, config string) adapter {
 			return deliveryOf(c, parseJSON(t, report.Response.Head, &pb.Head{}), []byte(report.Response.Body), violations)
 		}
 	}
+}
+
+// ownConfig writes a configuration beside the shared one, with no other case's profile.
+// It is for doors that start a process for each case.
+func ownConfig(t *testing.T, shared string, c cases.ExchangeCase) string {
+	t.Helper()
+	file := filepath.Join(filepath.Dir(shared), c.ProfileName+".yaml")
+	if err := os.WriteFile(file, fmt.Appendf(nil, `{"profiles": {%q: %s}}`, c.ProfileName, c.Profile), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
 }
 
 func savedMessage(firstLine string, content cases.Content) string {

@@ -17,6 +17,8 @@ import (
 type Request struct {
 	// Method and Path default to POST and /mcp.
 	Method, Path string
+	// Host defaults to the address that the request is sent to.
+	Host string
 	// Headers are whole lines, such as "Mcp-Name: purge". Host and the framing
 	// header are added.
 	Headers []string
@@ -80,7 +82,7 @@ func Dial(t testing.TB, address string) net.Conn {
 func (r Request) Wire(host string) string {
 	lines := append([]string{
 		cmp.Or(r.Method, http.MethodPost) + " " + cmp.Or(r.Path, "/mcp") + " HTTP/1.1",
-		"Host: " + host,
+		"Host: " + cmp.Or(r.Host, host),
 	}, r.Headers...)
 	body := r.Body
 	switch {

@@ -14,11 +14,11 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 )
 
-// Server is a running `mcpverdict serve`.
+// Server is a running `mcpverdict serve` or `mcpverdict proxy`.
 type Server struct {
 	*Process
-	// GRPC and HTTP are the addresses that it listens on, as host:port.
-	GRPC, HTTP string
+	// These are the addresses that it listens on, as host:port. It has either GRPC or Proxy.
+	GRPC, Proxy, HTTP string
 }
 
 // Serve starts `mcpverdict serve` with args and waits until it listens. It takes
@@ -31,7 +31,18 @@ func Serve(t testing.TB, args ...string) *Server {
 // ServeBinary is Serve with another build of mcpverdict.
 func ServeBinary(t testing.TB, binary string, args ...string) *Server {
 	t.Helper()
-	arguments := append([]string{"serve", "--drain-delay=0s"}, args...) // a later flag wins
+	return startListening(t, binary, "serve", args)
+}
+
+// Proxy starts `mcpverdict proxy` in front of the URL upstream, as Serve starts `serve`.
+func Proxy(t testing.TB, upstream string, args ...string) *Server {
+	t.Helper()
+	return startListening(t, Binary(t), "proxy", append([]string{"--upstream", upstream}, args...))
+}
+
+func startListening(t testing.TB, binary, subcommand string, args []string) *Server {
+	t.Helper()
+	arguments := append([]string{subcommand, "--drain-delay=0s"}, args...) // a later flag wins
 	for _, flag := range []string{"--listen", "--http-listen"} {
 		if !slices.ContainsFunc(args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }) {
 			arguments = append(arguments, flag, "127.0.0.1:0")
@@ -43,9 +54,9 @@ func ServeBinary(t testing.TB, binary string, args ...string) *Server {
 	server := &Server{Process: Start(t, command)}
 	server.Await(`the log line "serving"`, func() bool {
 		for line := range strings.Lines(server.Logs()) {
-			var entry struct{ Msg, GRPC, HTTP string }
+			var entry struct{ Msg, GRPC, Proxy, HTTP string }
 			if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == "serving" {
-				server.GRPC, server.HTTP = entry.GRPC, entry.HTTP
+				server.GRPC, server.Proxy, server.HTTP = entry.GRPC, entry.Proxy, entry.HTTP
 				return true
 			}
 		}

@@ -11,7 +11,9 @@ import (
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
-func TestPressureOfHonestLargeResults(t *testing.T) {
+func TestPressureOfHonestLargeResults(t *testing.T) { eachFront(t, pressWithHonestLargeResults) }
+
+func pressWithHonestLargeResults(t *testing.T, start sharedStarter) {
 	const callers = 40
 	large := workload.LargeResult("7", 8<<20)
 	for name, sent := range map[string]struct{ media, body string }{
@@ -21,7 +23,7 @@ func TestPressureOfHonestLargeResults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var arrived, delivered atomic.Int64
 			allArrived := make(chan struct{})
-			shared := startShared(t, noRules, func(w http.ResponseWriter, r *http.Request) {
+			shared := start(t, noRules, func(w http.ResponseWriter, r *http.Request) {
 				if arrived.Add(1) == callers {
 					close(allArrived)
 				}

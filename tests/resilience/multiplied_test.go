@@ -28,12 +28,12 @@ func TestPressureOfABombToAClientThatDoesNotRead(t *testing.T) {
 	event := workload.Event(`{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"` + strings.Repeat("x", 8<<10) + `"}}`)
 	block := strings.Repeat(event, 1000)
 	bomb := workload.UnfinishedBrotli(event, block, decoded/len(block)+1)
-	shared := startShared(t, noRules, func(w http.ResponseWriter, _ *http.Request) {
+	shared := startBehindEnvoy(t, noRules, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Content-Encoding", "br")
 		_, _ = w.Write(bomb)
 	})
-	stream := harness.Open(t, shared.envoy.Address, post(pressedPath, call("{}")))
+	stream := harness.Open(t, shared.address, post(pressedPath, call("{}")))
 	defer stream.Close()
 	shared.wantSmallCallsPass()
 	shared.awaitSteady()
@@ -69,7 +69,7 @@ func TestPressureOfArgumentsThatRulesRead(t *testing.T) {
 		"walked":  `arguments.a.exists(item, item == 0)`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			shared := startShared(t, `[{name: long-list, message: Too long., deny: '`+condition+`'}]`, func(http.ResponseWriter, *http.Request) {
+			shared := startBehindEnvoy(t, `[{name: long-list, message: Too long., deny: '`+condition+`'}]`, func(http.ResponseWriter, *http.Request) {
 				t.Error("a call that the rule denies reached the server")
 			})
 			// The last bytes are sent together, so that all of the bodies are judged at once.

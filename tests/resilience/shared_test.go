@@ -20,8 +20,8 @@ const (
 	containerBytes = 1 << 30
 	// pressedPath is where a test's own handler is served. Any other path gets a small result.
 	pressedPath = "/pressed"
-	// The host of a request picks its profile. All pressure goes to the first.
-	pressedHost, otherHost = "pressed.example", "other.example"
+	// Behind Envoy, the host of a request picks its profile. All pressure goes to the first.
+	pressedHost, otherHost = "localhost", "127.0.0.1"
 	noRules                = "[]"
 )
 
@@ -34,16 +34,46 @@ const otherVirtualHost = `virtual_hosts:
                           overrides: {grpc_initial_metadata: [{key: x-mcpverdict-profile, value: other}]}
                       routes: [{match: {prefix: /}, route: {cluster: mcp_server}}]`
 
-// sharedService is two profiles behind the ext_proc example, with the settings of a 1 GiB container.
+// sharedService is two profiles behind the ext_proc example, or one in `mcpverdict proxy`,
+// with the settings of a 1 GiB container.
 type sharedService struct {
 	t      *testing.T
 	server *harness.Server
-	envoy  *harness.Envoy
-	client *http.Client
+	// envoy is nil for the proxy.
+	envoy *harness.Envoy
+	// address is where clients connect.
+	address string
+	client  *http.Client
 }
 
-// startShared gives the pressed profile these rules, which are a YAML list.
-func startShared(t *testing.T, rules string, pressed http.HandlerFunc) *sharedService {
+// sharedStarter gives the pressed profile these rules, which are a YAML list.
+type sharedStarter func(t *testing.T, rules string, pressed http.HandlerFunc) *sharedService
+
+// eachFront runs test behind Envoy, and then on the proxy.
+func eachFront(t *testing.T, test func(*testing.T, sharedStarter)) {
+	t.Run("envoy", func(t *testing.T) { test(t, startBehindEnvoy) })
+	t.Run("proxy", func(t *testing.T) { test(t, startProxy) })
+}
+
+func startBehindEnvoy(t *testing.T, rules string, pressed http.HandlerFunc) *sharedService {
+	t.Helper()
+	upstream := startPressed(t, pressed)
+	server := harness.Serve(t, containerFlags(t, rules)...)
+	envoy := harness.StartEnvoy(t, harness.EnvoyConfig{
+		Example: "ext_proc.yaml", Edits: map[string]string{"virtual_hosts:": otherVirtualHost},
+		Ports: map[int]string{8080: upstream, 8081: harness.RefusingAddress(t), 50051: server.GRPC},
+	})
+	return &sharedService{t: t, server: server, envoy: envoy, address: envoy.Address, client: pooledClient(t)}
+}
+
+func startProxy(t *testing.T, rules string, pressed http.HandlerFunc) *sharedService {
+	t.Helper()
+	server := harness.Proxy(t, "http://"+startPressed(t, pressed), containerFlags(t, rules)...)
+	return &sharedService{t: t, server: server, address: server.Proxy, client: pooledClient(t)}
+}
+
+// startPressed returns the host:port of the MCP server.
+func startPressed(t *testing.T, pressed http.HandlerFunc) string {
 	t.Helper()
 	routes := http.NewServeMux()
 	routes.HandleFunc("/", answer)
@@ -56,24 +86,28 @@ func startShared(t *testing.T, rules string, pressed http.HandlerFunc) *sharedSe
 		upstream.CloseClientConnections()
 		upstream.Close()
 	})
+	return upstream.Listener.Addr().String()
+}
+
+func containerFlags(t *testing.T, rules string) []string {
+	t.Helper()
 	// What the service sets for itself in such a container.
 	t.Setenv("GOMEMLIMIT", strconv.Itoa(containerBytes/10*8))
 	config := harness.WriteFile(t, "config.yaml", "profiles: {other: {}, default: {rules: "+rules+"}}")
-	server := harness.Serve(t, "--config", config, "--log-decisions=none")
-	envoy := harness.StartEnvoy(t, harness.EnvoyConfig{
-		Example: "ext_proc.yaml", Edits: map[string]string{"virtual_hosts:": otherVirtualHost},
-		Ports: map[int]string{8080: upstream.Listener.Addr().String(), 8081: harness.RefusingAddress(t), 50051: server.GRPC},
-	})
+	return []string{"--config", config, "--log-decisions=none"}
+}
+
+func pooledClient(t *testing.T) *http.Client {
 	transport := &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &sharedService{t, server, envoy, &http.Client{Transport: transport}}
+	return &http.Client{Transport: transport}
 }
 
 // fetch posts body and reads the whole response.
 func (s *sharedService) fetch(host, path, body string) (status int, text string, err error) {
 	ctx, cancel := context.WithTimeout(s.t.Context(), 2*harness.Patience)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+s.envoy.Address+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+s.address+path, strings.NewReader(body))
 	if err != nil {
 		return 0, "", err
 	}
@@ -88,7 +122,7 @@ func (s *sharedService) fetch(host, path, body string) (status int, text string,
 	return response.StatusCode, string(received), err
 }
 
-// wantSmallCallsPass makes 1,000 calls in each profile.
+// wantSmallCallsPass makes 1,000 calls to each host.
 func (s *sharedService) wantSmallCallsPass() {
 	s.t.Helper()
 	const calls, callers = 1000, 10
@@ -138,7 +172,9 @@ func (s *sharedService) awaitSteady() {
 	var last [2]float64
 	changed := time.Now()
 	s.server.Await("the held bytes and open streams to stop changing", func() bool {
-		harness.Get(s.t, "http://"+s.envoy.Admin+"/ready") // A starved Envoy must not look like a finished one.
+		if s.envoy != nil {
+			harness.Get(s.t, "http://"+s.envoy.Admin+"/ready") // A starved Envoy must not look like a finished one.
+		}
 		now := [2]float64{s.server.Metric(held), s.server.Metric(openStreams)}
 		if now != last {
 			last, changed = now, time.Now()
@@ -159,7 +195,7 @@ func (s *sharedService) wantRecovery() {
 	awaitMetric(s.t, s.server, openStreams, 0)
 	awaitMetric(s.t, s.server, held, 0)
 	peak := s.server.PeakMemory()
-	s.t.Logf("peak RSS: service %d MiB, Envoy %d MiB", peak>>20, s.envoy.PeakMemory()>>20)
+	s.t.Logf("the service's peak RSS was %d MiB", peak>>20)
 	if peak > containerBytes {
 		s.t.Errorf("the service's peak RSS is over the container's %d MiB", containerBytes>>20)
 	}

@@ -32,7 +32,7 @@ func hangUp(connections []net.Conn) {
 func (s *sharedService) send(count int, text []byte) (connections []net.Conn) {
 	var writing sync.WaitGroup
 	for range count {
-		connection := harness.Dial(s.t, s.envoy.Address)
+		connection := harness.Dial(s.t, s.address)
 		connections = append(connections, connection)
 		writing.Go(func() { _, _ = connection.Write(text) }) // A refusal may close it first.
 	}
@@ -59,6 +59,10 @@ func wantSomeTold(t *testing.T, connections []net.Conn) {
 }
 
 func TestPressureOfBrotliThatNeverFinishes(t *testing.T) {
+	eachFront(t, pressWithBrotliThatNeverFinishes)
+}
+
+func pressWithBrotliThatNeverFinishes(t *testing.T, start sharedStarter) {
 	const head = `data: {"jsonrpc":"2.0","id":7,"result":{"text":"`
 	bodies := map[string][]byte{}
 	for _, stall := range stalls {
@@ -66,7 +70,7 @@ func TestPressureOfBrotliThatNeverFinishes(t *testing.T) {
 		bodies[strconv.Itoa(stall.size)] = workload.UnfinishedBrotli(head, strings.Repeat("x", block), stall.size/block)
 	}
 	var answered atomic.Int64
-	shared := startShared(t, noRules, func(w http.ResponseWriter, r *http.Request) {
+	shared := start(t, noRules, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Content-Encoding", "br")
 		_, _ = w.Write(bodies[r.URL.RawQuery])
@@ -90,8 +94,10 @@ func TestPressureOfBrotliThatNeverFinishes(t *testing.T) {
 	shared.wantRecovery()
 }
 
-func TestPressureOfStalledUploads(t *testing.T) {
-	shared := startShared(t, noRules, func(http.ResponseWriter, *http.Request) {
+func TestPressureOfStalledUploads(t *testing.T) { eachFront(t, pressWithStalledUploads) }
+
+func pressWithStalledUploads(t *testing.T, start sharedStarter) {
+	shared := start(t, noRules, func(http.ResponseWriter, *http.Request) {
 		t.Error("an unfinished upload reached the server")
 	})
 	var connections []net.Conn
@@ -151,7 +157,7 @@ func (s *sharedService) callsFromEnvoy() (count int) {
 
 func TestPressureOfPostsWithNoBody(t *testing.T) {
 	const peers, postsEach = 16, 1024
-	shared := startShared(t, noRules, func(http.ResponseWriter, *http.Request) {
+	shared := startBehindEnvoy(t, noRules, func(http.ResponseWriter, *http.Request) {
 		t.Error("a POST with no body reached the server")
 	})
 	if limit := shared.server.Metric(openStreams + "_limit"); limit > peers*postsEach {
@@ -159,7 +165,7 @@ func TestPressureOfPostsWithNoBody(t *testing.T) {
 	}
 	var connections []net.Conn
 	for peer := range peers {
-		connections = append(connections, openPosts(t, shared.envoy.Address, postsEach))
+		connections = append(connections, openPosts(t, shared.address, postsEach))
 		// One peer at a time, or a busy Envoy would fail its health checks.
 		shared.envoy.Await("Envoy to pass the POSTs on", func() bool { return shared.callsFromEnvoy() >= (peer+1)*postsEach })
 	}

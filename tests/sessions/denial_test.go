@@ -142,6 +142,7 @@ func TestADenialIsOneFailedCall(t *testing.T) {
 	gateways := map[string]clients.Session{
 		"ext_authz":             b.envoy(t, "ext_authz"),
 		"ext_proc":              b.envoy(t, "ext_proc"),
+		"proxy":                 b.proxy(t),
 		"nginx":                 b.forwardAuth(t, harness.StartNginx),
 		"Go middleware":         b.goMiddleware(t),
 		"Python middleware":     b.pythonMiddleware(t),
@@ -177,15 +178,20 @@ func TestStatus403EndsThePython1Session(t *testing.T) {
 }
 
 func TestAllowedCallsPassOnHTTPWithSSE(t *testing.T) {
-	session := startBackends(t, "").goMiddleware(t)
-	session.Transport = clients.SSE
-	session.URL = strings.TrimSuffix(session.URL, "/mcp") + "/sse"
-	session.Steps = []clients.Step{clients.ListTools(), clients.Read(openURI)}
+	b := startBackends(t, "")
+	sessions := []clients.Session{b.goMiddleware(t), b.proxy(t)}
+	for i := range sessions {
+		session := &sessions[i]
+		session.Transport = clients.SSE
+		session.URL = strings.TrimSuffix(session.URL, "/mcp") + "/sse"
+		session.Steps = []clients.Step{clients.ListTools(), clients.Read(openURI)}
+	}
 	want := []clients.Outcome{{Tools: toolNames}, {Text: "text of " + openURI}}
 	eachDriver(t, func(t *testing.T, driver clients.Driver) {
-		report := driver.Run(t, session)[0]
-		if diff := cmp.Diff(want, report.Outcomes, ignoreResult); diff != "" || report.Failure != "" {
-			t.Errorf("the caller saw (-want +got):\n%s%s", diff, report.Failure)
+		for i, report := range driver.Run(t, sessions...) {
+			if diff := cmp.Diff(want, report.Outcomes, ignoreResult); diff != "" || report.Failure != "" {
+				t.Errorf("the caller of %s saw (-want +got):\n%s%s", sessions[i].URL, diff, report.Failure)
+			}
 		}
 	})
 }

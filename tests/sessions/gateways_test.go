@@ -16,6 +16,8 @@ import (
 // backends is what a gateway talks to.
 type backends struct {
 	service *harness.Server
+	// configFile is the service's, for doors that run the engine themselves.
+	configFile string
 	// server and oauth are host:port.
 	server, oauth string
 }
@@ -23,10 +25,12 @@ type backends struct {
 // startBackends adds settings to the profile that has the rules.
 func startBackends(t *testing.T, settings string) backends {
 	t.Helper()
+	configFile := harness.WriteFile(t, "config.yaml", config+"    "+settings)
 	return backends{
-		service: harness.Serve(t, "--config", harness.WriteFile(t, "config.yaml", config+"    "+settings)),
-		server:  harness.StartUpstream(t, httpServer()).Address,
-		oauth:   harness.StartUpstream(t, nil).Address,
+		configFile: configFile,
+		service:    harness.Serve(t, "--config", configFile),
+		server:     harness.StartUpstream(t, httpServer()).Address,
+		oauth:      harness.StartUpstream(t, nil).Address,
 	}
 }
 
@@ -43,6 +47,11 @@ func (b backends) envoy(t *testing.T, filter string) clients.Session {
 func (b backends) forwardAuth(t *testing.T, start func(testing.TB, harness.GatewayConfig) *harness.Gateway) clients.Session {
 	t.Helper()
 	return overHTTP(start(t, harness.GatewayConfig{Verdict: b.service.HTTP, Server: b.server, OAuth: b.oauth}).Address)
+}
+
+func (b backends) proxy(t *testing.T) clients.Session {
+	t.Helper()
+	return overHTTP(harness.Proxy(t, "http://"+b.server, "--config", b.configFile).Proxy)
 }
 
 func (b backends) goMiddleware(t *testing.T) clients.Session {
@@ -62,7 +71,7 @@ func (b backends) pythonMiddleware(t *testing.T) clients.Session {
 	t.Helper()
 	command := exec.Command(python(t), harness.Path("tests", "sessions", "middleware.py"))
 	command.Env = append(command.Environ(), "PYTHONPATH="+pythonClient)
-	return b.startProxy(t, command)
+	return b.startMiddleware(t, command)
 }
 
 func (b backends) typeScriptMiddleware(t *testing.T) clients.Session {
@@ -72,10 +81,10 @@ func (b backends) typeScriptMiddleware(t *testing.T) clients.Session {
 		t.Fatalf("building the TypeScript client, whose packages `make test-go` installs: %v\n%s", err, output)
 	}
 	node := harness.Program(t, harness.Path(".tools", "node", "bin", "node"), "node")
-	return b.startProxy(t, exec.Command(node, harness.Path("tests", "sessions", "middleware.mjs")))
+	return b.startMiddleware(t, exec.Command(node, harness.Path("tests", "sessions", "middleware.mjs")))
 }
 
-func (b backends) startProxy(t *testing.T, command *exec.Cmd) clients.Session {
+func (b backends) startMiddleware(t *testing.T, command *exec.Cmd) clients.Session {
 	t.Helper()
 	address := harness.FreeAddress(t)
 	command.Args = append(command.Args, address, b.service.GRPC, b.server)
