@@ -6,12 +6,12 @@ import (
 )
 
 // maxListedProfiles bounds the series that exist before anything has happened, which are about
-// 35 to a profile, and one to a rule. With more profiles, a series begins with its first event.
+// 47 to a profile, and one to a rule. With more profiles, a series begins with its first event.
 const maxListedProfiles = 100
 
 var (
-	requestDoors  = []engine.Door{engine.DoorValidate, engine.DoorValidateStream, engine.DoorExtAuthz, engine.DoorExtProc, engine.DoorForwardAuth}
-	responseDoors = []engine.Door{engine.DoorValidateStream, engine.DoorExtProc}
+	requestDoors  = []engine.Door{engine.DoorValidate, engine.DoorValidateStream, engine.DoorExtAuthz, engine.DoorExtProc, engine.DoorForwardAuth, engine.DoorProxy}
+	responseDoors = []engine.Door{engine.DoorValidateStream, engine.DoorExtProc, engine.DoorProxy}
 
 	violationReasons = []finding.Reason{
 		finding.InvalidHeader, finding.MalformedJSON, finding.AmbiguousMember, finding.InvalidMessage,

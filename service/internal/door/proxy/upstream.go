@@ -80,7 +80,8 @@ func (u *upstream) pathFor(path string) string {
 		return path
 	case path == u.path, u.root != "" && isUnder(path, u.root):
 		return path
-	case strings.HasSuffix(strings.TrimSuffix(u.path, "/"), path), path == "/":
+	case strings.HasSuffix(strings.TrimSuffix(u.path, "/"), strings.TrimSuffix(path, "/")):
+		// The path is the end of the server's, as / and /mcp are of /v1/mcp.
 		return u.path
 	case isUnder(path, "/.well-known") && request.IsPlainPath(path):
 		return path
