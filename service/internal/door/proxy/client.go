@@ -60,12 +60,12 @@ func (c *client) Interrupt(error) {
 	}
 	c.isInterrupted = true
 	c.cancel()
-	switch {
-	case c.isUploading:
+	if c.isUploading {
 		c.limitReading(atOnce)
-	case c.isWriting.Load():
+	}
+	if c.isWriting.Load() {
 		c.limitWriting(atOnce)
-	default:
+	} else {
 		c.limitWriting(farewellTimeout)
 	}
 }

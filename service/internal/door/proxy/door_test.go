@@ -89,11 +89,7 @@ func (r rig) send(t *testing.T, target, body string, lines ...string) result {
 
 func (r rig) waitUntilIdle(t *testing.T) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); r.engine.Usage().Streams+r.engine.Usage().HeldBytes > 0; time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still held: %+v", r.engine.Usage())
-		}
-	}
+	eventually(t, func() bool { return r.engine.Usage().Streams+r.engine.Usage().HeldBytes == 0 })
 }
 
 func TestTheServerGetsWhatWasJudged(t *testing.T) {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
@@ -63,5 +64,7 @@ func (c *call) forwardExempt() {
 			c.sendReply(badGateway(cause))
 		},
 	}
-	proxy.ServeHTTP(c.client.writer, r)
+	ctx, cancel := context.WithTimeout(r.Context(), ClientTimeout)
+	defer cancel()
+	proxy.ServeHTTP(c.client.writer, r.WithContext(ctx))
 }

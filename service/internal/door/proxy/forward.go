@@ -62,6 +62,7 @@ func (c *call) rewrite(p *httputil.ProxyRequest) {
 	// Reading a net.Buffers lets go of its bytes, which a long response would otherwise keep.
 	switch {
 	case c.decision.Partial && !c.client.hasWholeBody:
+		c.client.setUploading(true)
 		_ = c.client.controller.EnableFullDuplex() // it fails only on HTTP/2, which is full duplex already
 		p.Out.ContentLength = c.client.request.ContentLength
 		p.Out.Body = io.NopCloser(io.MultiReader(&net.Buffers{first, second}, c.client.request.Body))
