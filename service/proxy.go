@@ -39,6 +39,7 @@ func (s *Server) newProxyFront(options ProxyOptions) (*proxyFront, error) {
 	protocols.SetUnencryptedHTTP2(true)
 	server := &http.Server{
 		Handler:           door,
+		ConnContext:       proxy.ConnContext,
 		Protocols:         &protocols,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       5 * time.Minute,

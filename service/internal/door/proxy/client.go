@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -64,10 +66,29 @@ func (c *client) Interrupt(error) {
 		c.limitReading(atOnce)
 	}
 	if c.isWriting.Load() {
-		c.limitWriting(atOnce)
+		c.abortWrite()
 	} else {
 		c.limitWriting(farewellTimeout)
 	}
+}
+
+// abortWrite closes the socket under HTTP/1 with TLS. After a failed write, TLS would
+// wait five seconds more to say goodbye, while the exchange held its memory.
+func (c *client) abortWrite() {
+	c.limitWriting(atOnce)
+	if socket, hasTLS := c.context.Value(socketKey{}).(net.Conn); hasTLS && c.request.ProtoMajor == 1 {
+		_ = socket.Close() // net/http closes it too
+	}
+}
+
+type socketKey struct{}
+
+// ConnContext is for the field of that name in the http.Server that serves a Door.
+func ConnContext(ctx context.Context, connection net.Conn) context.Context {
+	if secured, hasTLS := connection.(*tls.Conn); hasTLS {
+		return context.WithValue(ctx, socketKey{}, secured.NetConn())
+	}
+	return ctx
 }
 
 func (c *client) setUploading(isUploading bool) {

@@ -60,7 +60,7 @@ func startFlooding(t *testing.T, judge *engine.Engine, overHTTP2 bool) *httptest
 		t.Fatal(err)
 	}
 	front := httptest.NewUnstartedServer(door)
-	front.EnableHTTP2 = overHTTP2
+	front.EnableHTTP2, front.Config.ConnContext = overHTTP2, ConnContext
 	front.StartTLS()
 	t.Cleanup(front.Close)
 	return front
