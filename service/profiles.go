@@ -1,6 +1,7 @@
 package service
 
 import (
+	"github.com/mcpverdict/mcpverdict/service/internal/auth"
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
@@ -12,6 +13,7 @@ type profiles struct {
 	engine   *engine.Engine
 	observer *telemetry.Observer
 	catalogs *liveCatalogs
+	keys     keySources
 }
 
 func (p *profiles) load(read func(string) ([]byte, error)) (apply func(), err error) {
@@ -21,6 +23,7 @@ func (p *profiles) load(read func(string) ([]byte, error)) (apply func(), err er
 
 func (p *profiles) apply(loaded []config.Profile) {
 	sources := p.catalogs.replace(loaded)
+	p.keys = p.keys.replace(p.catalogs.ctx, p.observer, loaded)
 	budget := p.engine.Usage().MaxHeldBytes
 	next := make([]engine.Profile, len(loaded))
 	for i, profile := range loaded {
@@ -30,6 +33,9 @@ func (p *profiles) apply(loaded []config.Profile) {
 		}
 		warnOfUncheckedSchemas(p.observer.Log, profile, profile.Request.Tools)
 		next[i] = profile.Profile
+		if profile.Tokens != nil {
+			next[i].Auth = auth.NewVerifier(profile.Tokens, p.keys[profile.Tokens.Keys])
+		}
 		if source := sources[profile.Name]; source != nil {
 			next[i].Live = source
 		}

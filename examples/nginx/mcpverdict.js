@@ -15,9 +15,11 @@ function check(r) {
         if (reply.status === 200) {
             forward(r, mcpHeaders(reply.rawHeadersOut));
         } else if (reply.headersOut['Content-Type'] === 'application/json') {
-            if (reply.headersOut['Allow']) {
-                r.headersOut['Allow'] = reply.headersOut['Allow'];
-            }
+            ['Allow', 'WWW-Authenticate'].forEach((name) => {
+                if (reply.headersOut[name]) {
+                    r.headersOut[name] = reply.headersOut[name];
+                }
+            });
             // Forward-auth cannot refuse with a 2xx, so a denial names the status that the client should get.
             const status = Number(reply.headersOut['X-Mcpverdict-Status'] || reply.status);
             refuse(r, status, reply.responseText);

@@ -39,6 +39,8 @@ var configFormat = fileFormat{
 		"limits":  `profiles: {default: {limits: {%s}}}`,
 		"tools":   `profiles: {default: {tools: {%s}}}`,
 		"rule":    `profiles: {default: {rules: [{%s}]}}`,
+		"auth":    `profiles: {default: {auth: {%s}}}`,
+		"jwks":    `profiles: {default: {auth: {jwks: {%s}}}}`,
 	},
 }
 

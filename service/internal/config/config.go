@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/auth"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
@@ -18,6 +19,8 @@ type Profile struct {
 	engine.Profile
 	// Endpoint is where its catalog is to be fetched from; nil if it has none or a file.
 	Endpoint *toolsource.Endpoint
+	// Tokens is nil without auth. Only a service that takes traffic makes an Authenticator of it.
+	Tokens *auth.Settings
 	// Rules has the rules in the file's order, enforced or not.
 	Rules []*policy.Rule
 }

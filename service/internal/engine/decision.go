@@ -42,6 +42,9 @@ func (x *Exchange) RefuseFor(cause *finding.Finding) { x.obstacle = cause }
 
 // Judge decides a request that has come whole.
 func (x *Exchange) Judge(req *request.Request) *Decision {
+	if refusal := x.authenticate(req); refusal != nil {
+		return refusal
+	}
 	if req.Cut {
 		return x.decide(req, x.obstacle, x.profile.Shadow) // only its id is read
 	}
@@ -92,7 +95,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 
 	if shadow {
 		d.changeNothing()
-		d.Edits = request.RestoreEventID(req.Headers, x.Limits())
+		d.Edits = x.shadowEdits(req)
 	}
 	x.passed = d.Mismatch == nil
 	x.refused = !x.passed

@@ -19,6 +19,8 @@ type Profile struct {
 	Response response.Settings
 	// Live takes the place of Request.Tools, unless it is nil.
 	Live LiveCatalog
+	// Auth verifies the token of each HTTP request, unless it is nil.
+	Auth Authenticator
 }
 
 // LiveCatalog is a catalog that changes.

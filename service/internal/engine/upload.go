@@ -41,6 +41,10 @@ func (x *Exchange) ReceiveHead(head request.Request) *Decision {
 		return x.giveUpUpload(nil, false)
 	}
 	u.headCost += lineCost
+	if refusal := x.authenticate(&u.request); refusal != nil {
+		refusal.Partial = true
+		return refusal
+	}
 	isOversize := head.DeclaredSize() > x.Limits().RequestBody
 	if head.OpensTunnel() || isOversize && (x.profile.Shadow || x.obstacle != nil) {
 		return x.CutBody()
@@ -112,7 +116,10 @@ func (x *Exchange) judgeUpload(body []byte, whole bool) *Decision {
 func (x *Exchange) giveUpUpload(chunk []byte, last bool) *Decision {
 	req := &x.upload.request
 	req.Cut = true
-	d := x.decide(req, outOfMemory(), x.profile.Shadow)
+	d := x.authenticate(req)
+	if d == nil {
+		d = x.decide(req, outOfMemory(), x.profile.Shadow)
+	}
 	d.Received, d.Partial = [2][]byte{x.upload.body.Bytes(), chunk}, !last
 	return d
 }

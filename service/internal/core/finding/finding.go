@@ -38,6 +38,10 @@ type Finding struct {
 	ID string
 	// Rule is the name of the policy rule concerned.
 	Rule string
+	// Scope is what that rule asks the client to obtain. It may be empty.
+	Scope string
+	// BearerError says, for Unauthenticated, what was wrong with the token.
+	BearerError BearerError
 	// Fingerprint is set for ToolChanged. It is the same each time that one definition is seen.
 	Fingerprint string
 	// Versions is set for UnsupportedVersion.

@@ -34,6 +34,7 @@ const (
 	UnknownID
 	ToolChanged
 	SchemaMismatch
+	Unauthenticated
 
 	afterLastReason
 )
@@ -46,6 +47,7 @@ const (
 	codeInternalError      = -32603
 	codeHeaderMismatch     = -32020
 	codeUnsupportedVersion = -32022
+	codeUnauthenticated    = 401
 	codeForbidden          = 403
 )
 
@@ -78,6 +80,7 @@ var reasons = [afterLastReason]struct {
 	UnknownID:            {name: "UNKNOWN_ID"},
 	ToolChanged:          {name: "TOOL_CHANGED"},
 	SchemaMismatch:       {"SCHEMA_MISMATCH", http.StatusForbidden, codeInvalidParams},
+	Unauthenticated:      {"UNAUTHENTICATED", http.StatusUnauthorized, codeUnauthenticated},
 }
 
 // String returns the name that replies, logs and metrics use, such as HEADER_MISMATCH.

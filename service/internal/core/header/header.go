@@ -18,6 +18,7 @@ const (
 	ContentType     = "content-type"
 	ContentLength   = "content-length"
 	ContentEncoding = "content-encoding"
+	Authorization   = "authorization"
 	Origin          = "origin"
 	Accept          = "accept"
 	AcceptEncoding  = "accept-encoding"

@@ -17,6 +17,8 @@ type Rule struct {
 	Allow bool
 	// Message tells the client why. It may be empty.
 	Message string
+	// Scope has the OAuth scopes that a refused client is asked to obtain. It may be empty.
+	Scope string
 	// Shadow is true for a rule that is only reported. Check does not look at it: keep such rules apart.
 	Shadow bool
 
@@ -37,7 +39,7 @@ type Rule struct {
 func (r *Rule) ShareExpression(compiled *Rule) {
 	own := *r
 	*r = *compiled
-	r.Name, r.Message, r.Shadow = own.Name, own.Message, own.Shadow
+	r.Name, r.Message, r.Scope, r.Shadow = own.Name, own.Message, own.Scope, own.Shadow
 }
 
 // Error is a fault in an expression.

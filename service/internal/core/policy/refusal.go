@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -36,17 +37,21 @@ func (e *Evaluation) forbidden(rule *Rule, result ruleResult) *finding.Finding {
 		refusal = finding.New(finding.PolicyDenied, "The rule %s forbids this request. %s", name, end)
 	}
 	refusal.Rule = rule.Name
+	if !e.exhausted() {
+		refusal.Scope = rule.Scope
+	}
 	return refusal
 }
 
 // notAllowed refuses because no allow rule was true.
 func (e *Evaluation) notAllowed(rules []*Rule, why grounds) *finding.Finding {
-	var names []string
+	var names, scopes []string
 	var only, message string
 	for _, rule := range rules {
 		if rule.Allow {
 			names = append(names, finding.Quote(rule.Name))
 			only = rule.Name
+			scopes = append(scopes, strings.Fields(rule.Scope)...)
 			message = cmp.Or(message, rule.Message)
 		}
 	}
@@ -62,6 +67,8 @@ func (e *Evaluation) notAllowed(rules []*Rule, why grounds) *finding.Finding {
 	}
 	refusal := finding.New(finding.PolicyDenied, format+"%s", append(args, e.lastSentences(why.lackedClaims))...)
 	refusal.Rule = only
+	slices.Sort(scopes)
+	refusal.Scope = strings.Join(slices.Compact(scopes), " ")
 	return refusal
 }
 

@@ -13,6 +13,10 @@ func (j *Judge) replyTo(mismatch *finding.Finding) finding.Reply {
 	if mismatch.Reason == finding.MethodNotAllowed {
 		reply.Headers = append(reply.Headers, header.Field{Name: "allow", Value: j.allowedMethods()})
 	}
+	if challenge := mismatch.Challenge(j.settings.ResourceMetadata); challenge != "" {
+		reply.Headers = append(reply.Headers, header.Field{Name: "www-authenticate", Value: challenge})
+		return reply
+	}
 	if !j.mayAnswerAsServer(mismatch) {
 		return reply
 	}

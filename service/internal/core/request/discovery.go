@@ -17,12 +17,12 @@ const openIDPath = "/.well-known/openid-configuration"
 // metadataPaths may each be followed by the path of a resource or an issuer.
 var metadataPaths = [...]string{"/.well-known/oauth-protected-resource", "/.well-known/oauth-authorization-server", openIDPath}
 
-// isDiscovery reports whether the request is a GET of OAuth metadata.
-func (j *Judge) isDiscovery() bool {
-	if j.httpMethod != http.MethodGet || len(j.request.Body) > 0 {
+// IsDiscovery reports whether the request is a GET of OAuth metadata.
+func (r *Request) IsDiscovery() bool {
+	if r.Method != http.MethodGet || len(r.Body) > 0 {
 		return false
 	}
-	path, _, _ := strings.Cut(j.request.Path, "?")
+	path, _, _ := strings.Cut(r.Path, "?")
 	return isMetadataPath(path) && IsPlainPath(path)
 }
 

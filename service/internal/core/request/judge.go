@@ -88,7 +88,7 @@ func (j *Judge) check() *finding.Finding {
 	if mismatch := j.run(arrivalSteps[:]); mismatch != nil {
 		return mismatch
 	}
-	if j.isDiscovery() {
+	if j.request.IsDiscovery() {
 		j.result.Expectation.Discovery = true
 		j.writeDiscoveryEdits()
 		return j.checkOrigin()

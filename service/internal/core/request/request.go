@@ -49,6 +49,8 @@ type Settings struct {
 	// DenyWith403 sends every denial with HTTP 403, even one that could be sent with 200.
 	DenyWith403 bool
 	HTTPSSE     mcp.HTTPSSEMode
+	// ResourceMetadata is the URL that a challenge sends the client to. It may be empty.
+	ResourceMetadata string
 }
 
 // Unverified says what becomes of an Mcp-Param-* that no tool binds.

@@ -65,7 +65,11 @@ func Config(source config.Source, out io.Writer) error {
 		if profile.Endpoint != nil {
 			tools = "live"
 		}
-		fmt.Fprintf(out, "%s: ok (mode: %s, rules: %d, tools: %s)\n", profile.Name, mode, len(profile.Rules), tools)
+		issuer := ""
+		if profile.Tokens != nil {
+			issuer = ", auth: " + explain.Printable(profile.Tokens.Issuer)
+		}
+		fmt.Fprintf(out, "%s: ok (mode: %s, rules: %d, tools: %s%s)\n", profile.Name, mode, len(profile.Rules), tools, issuer)
 		if profile.Request.Schemas != message.SchemasOff {
 			warnings[profile.Name] = append(warnings[profile.Name], profile.Request.Tools.Unchecked()...)
 		}

@@ -93,6 +93,8 @@ export enum Reason {
    * that accepts JSON gets 200 and a tool result with isError instead.
    */
   SCHEMA_MISMATCH = "REASON_SCHEMA_MISMATCH",
+  /** UNAUTHENTICATED - The profile has auth, and the request has no bearer token that it accepts (401). */
+  UNAUTHENTICATED = "REASON_UNAUTHENTICATED",
   UNRECOGNIZED = "UNRECOGNIZED",
 }
 
@@ -173,6 +175,9 @@ export function reasonFromJSON(object: any): Reason {
     case 24:
     case "REASON_SCHEMA_MISMATCH":
       return Reason.SCHEMA_MISMATCH;
+    case 25:
+    case "REASON_UNAUTHENTICATED":
+      return Reason.UNAUTHENTICATED;
     case -1:
     case "UNRECOGNIZED":
     default:
@@ -232,6 +237,8 @@ export function reasonToNumber(object: Reason): number {
       return 23;
     case Reason.SCHEMA_MISMATCH:
       return 24;
+    case Reason.UNAUTHENTICATED:
+      return 25;
     case Reason.UNRECOGNIZED:
     default:
       return -1;

@@ -1,0 +1,107 @@
+package auth
+
+import (
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rsa"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// These bound the memory of a key set, and the work for a token that names no key.
+const (
+	maxKeySetBytes = 1 << 20
+	maxKeys        = 100
+)
+
+const minRSABits = 2048
+
+// algorithms are all asymmetric, so that a public key can never serve as a secret.
+var algorithms = []jose.SignatureAlgorithm{
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+}
+
+// KeySet is the public signing keys of an issuer. It never changes.
+type KeySet struct{ keys []jose.JSONWebKey }
+
+// ParseKeySet reads a JSON Web Key Set. It skips the keys that cannot verify a signature,
+// and fails if none is left. Its error holds no key.
+func ParseKeySet(data []byte) (*KeySet, error) {
+	if len(data) > maxKeySetBytes {
+		return nil, errors.New("the key set is over 1 MiB")
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	var listed struct{ Keys []json.RawMessage }
+	if err != nil || json.Unmarshal(data, &listed) != nil || len(listed.Keys) == 0 {
+		return nil, errors.New(`expected a JSON Web Key Set with a key, as the issuer's jwks_uri gives: {"keys": [{"kty": …}]}`)
+	}
+	if len(listed.Keys) > maxKeys {
+		return nil, fmt.Errorf("the key set has %d keys, over the limit of %d", len(listed.Keys), maxKeys)
+	}
+	set := &KeySet{}
+	var lastFault error
+	for _, text := range listed.Keys {
+		key, err := parseKey(text)
+		if err != nil {
+			lastFault = err
+			continue
+		}
+		set.keys = append(set.keys, key)
+	}
+	if len(set.keys) == 0 {
+		return nil, fmt.Errorf("no key of the set can verify a token: the last %w", lastFault)
+	}
+	return set, nil
+}
+
+func parseKey(text []byte) (jose.JSONWebKey, error) {
+	var key jose.JSONWebKey
+	var purpose struct {
+		Operations []string `json:"key_ops"`
+	}
+	if key.UnmarshalJSON(text) != nil || json.Unmarshal(text, &purpose) != nil {
+		return key, errors.New("is malformed, or of an unknown type")
+	}
+	if key.Use != "" && key.Use != "sig" || purpose.Operations != nil && !slices.Contains(purpose.Operations, "verify") {
+		return key, errors.New("is not meant for verifying, by its use or key_ops")
+	}
+	if key.Algorithm != "" && !slices.Contains(algorithms, jose.SignatureAlgorithm(key.Algorithm)) {
+		return key, fmt.Errorf("has an alg that is not one of %s", algorithms)
+	}
+	key = key.Public()
+	switch public := key.Key.(type) {
+	case *rsa.PublicKey:
+		if public.N.BitLen() < minRSABits {
+			return key, fmt.Errorf("has fewer than %d bits", minRSABits)
+		}
+	case *ecdsa.PublicKey, ed25519.PublicKey:
+	default:
+		return key, errors.New("is a shared secret, and not a public key")
+	}
+	return key, nil
+}
+
+// signed reports whether a key of the set signed the token. A nil set has no keys.
+func (s *KeySet) signed(token *jose.JSONWebSignature) bool {
+	if s == nil {
+		return false
+	}
+	named := token.Signatures[0].Header
+	for _, key := range s.keys {
+		fitsID := named.KeyID == "" || key.KeyID == "" || key.KeyID == named.KeyID
+		fitsAlgorithm := key.Algorithm == "" || key.Algorithm == named.Algorithm
+		if !fitsID || !fitsAlgorithm {
+			continue
+		}
+		if _, err := token.Verify(key.Key); err == nil {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,135 @@
+// Package auth verifies bearer tokens, and keeps the keys that sign them.
+package auth
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+)
+
+const maxTokenBytes = 32 << 10
+
+// maxSecondsEarly lets a new token pass when the issuer's clock is ahead of ours.
+const maxSecondsEarly = 60
+
+// Settings say which tokens a profile accepts.
+type Settings struct {
+	Issuer, Audience string
+	Keys             Location
+	// FileKeys is what Keys.File held when the configuration was read. It is nil for a URL.
+	FileKeys *KeySet
+}
+
+// Verifier is the engine's Authenticator for one profile. It is safe for concurrent use.
+type Verifier struct {
+	issuer, audience string
+	source           *Source
+	now              func() time.Time
+	cache            cache
+}
+
+// NewVerifier returns a verifier that takes its keys from source.
+func NewVerifier(settings *Settings, source *Source) *Verifier {
+	return &Verifier{issuer: settings.Issuer, audience: settings.Audience, source: source, now: time.Now}
+}
+
+// Authenticate returns the claims of a request's token, or a refusal that quotes nothing of it.
+func (v *Verifier) Authenticate(ctx context.Context, headers []header.Field) (policy.Claims, *finding.Finding) {
+	token, refusal := bearerToken(headers)
+	if refusal != nil {
+		return nil, refusal
+	}
+	now := float64(v.now().UnixMilli()) / 1000
+	entry, isCached := v.cache.get(token)
+	if isCached && now < entry.expiry && entry.signer == v.source.keys.Load() {
+		return entry.claims, nil
+	}
+	entry, refusal = v.verify(ctx, token, now)
+	if refusal != nil {
+		return nil, refusal
+	}
+	v.cache.put(token, entry)
+	return entry.claims, nil
+}
+
+func bearerToken(headers []header.Field) (string, *finding.Finding) {
+	lines, credentials := 0, ""
+	for _, field := range headers {
+		if header.Is(field.Name, header.Authorization) {
+			lines++
+			credentials = header.Trim(field.Value)
+		}
+	}
+	scheme, token, _ := strings.Cut(credentials, " ")
+	switch {
+	case lines > 1:
+		return "", tokenFault(finding.InvalidRequest, "The header Authorization has more than one line.")
+	case !header.Is(scheme, "bearer"):
+		return "", tokenFault("", "The request has no bearer token in the header Authorization.")
+	case len(token) > maxTokenBytes:
+		return "", tokenFault(finding.InvalidToken, "The token is over the limit of %d bytes.", maxTokenBytes)
+	}
+	return strings.TrimLeft(token, " "), nil
+}
+
+// verify checks the claims first, so that a token that could never pass costs no signature and no fetch.
+func (v *Verifier) verify(ctx context.Context, token string, now float64) (verified, *finding.Finding) {
+	signature, err := jose.ParseSignedCompact(token, algorithms)
+	if _, isOtherAlgorithm := errors.AsType[*jose.ErrUnexpectedSignatureAlgorithm](err); isOtherAlgorithm {
+		return verified{}, tokenFault(finding.InvalidToken, "The token's algorithm is not one of %s.", algorithms)
+	}
+	claims := &structpb.Struct{}
+	if err != nil || claims.UnmarshalJSON(signature.UnsafePayloadWithoutVerification()) != nil {
+		return verified{}, tokenFault(finding.InvalidToken, "The token is not a signed JWT with one reading.")
+	}
+	if refusal := v.checkClaims(claims.GetFields(), now); refusal != nil {
+		return verified{}, refusal
+	}
+	signer := v.source.signerOf(ctx, signature)
+	switch {
+	case signer == nil && v.source.keys.Load() == nil:
+		return verified{}, finding.New(finding.Unavailable, "The issuer's keys could not be fetched, so no token can be verified yet.")
+	case signer == nil:
+		return verified{}, tokenFault(finding.InvalidToken, "The token is not signed by a key of the issuer.")
+	}
+	read := func() (*structpb.Struct, error) { return claims, nil }
+	return verified{claims: read, expiry: claims.GetFields()["exp"].GetNumberValue(), signer: signer}, nil
+}
+
+func (v *Verifier) checkClaims(claims map[string]*structpb.Value, now float64) *finding.Finding {
+	isOurs := func(audience *structpb.Value) bool { return audience.GetStringValue() == v.audience }
+	expiry, start := claims["exp"], claims["nbf"]
+	switch {
+	case claims["iss"].GetStringValue() != v.issuer:
+		return tokenFault(finding.InvalidToken, "The token's issuer is not %s.", finding.Quote(v.issuer))
+	case !isOurs(claims["aud"]) && !slices.ContainsFunc(claims["aud"].GetListValue().GetValues(), isOurs):
+		return tokenFault(finding.InvalidToken, "The token's audience is not %s.", finding.Quote(v.audience))
+	case !isNumber(expiry):
+		return tokenFault(finding.InvalidToken, "The token has no expiry: exp must be a number.")
+	case now >= expiry.GetNumberValue():
+		return tokenFault(finding.InvalidToken, "The token has expired.")
+	case start != nil && (!isNumber(start) || start.GetNumberValue() > now+maxSecondsEarly):
+		return tokenFault(finding.InvalidToken, "The token is not valid yet, by its nbf.")
+	}
+	return nil
+}
+
+func isNumber(claim *structpb.Value) bool {
+	_, is := claim.GetKind().(*structpb.Value_NumberValue)
+	return is
+}
+
+func tokenFault(kind finding.BearerError, format string, args ...any) *finding.Finding {
+	refusal := finding.New(finding.Unauthenticated, format, args...).InHeader(header.Authorization)
+	refusal.BearerError = kind
+	return refusal
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/auth"
+)
+
+// keyFileRefresh lets keys rotate even while a fault in another file stops every reload.
+const keyFileRefresh = time.Second
+
+// quotable matches a word that a challenge can hold between quotes, by RFC 6750.
+var quotable = regexp.MustCompile(`^[!#-\[\]-~]+$`)
+
+func (l *loader) readAuth(p *Profile, n *node) error {
+	settings := &auth.Settings{}
+	var metadata string
+	err := keys{
+		"issuer": text(&settings.Issuer), "audience": text(&settings.Audience), "resource_metadata": text(&metadata),
+		"jwks": func(value *node) error { return l.readKeyLocation(settings, value) },
+	}.read(n)
+	switch {
+	case err != nil:
+		return err
+	case settings.Issuer == "" || settings.Audience == "" || settings.Keys == auth.Location{}:
+		return n.fail("auth needs an issuer, an audience and jwks")
+	case placeholder.MatchString(settings.Issuer + settings.Audience + metadata + settings.Keys.URL):
+		return n.fail("auth does not expand ${…}; write the value itself")
+	case metadata == "":
+		metadata = metadataOf(settings.Audience)
+	case webURL(metadata) == nil:
+		return n.fail("resource_metadata must be a URL such as https://mcp.example/.well-known/oauth-protected-resource/mcp")
+	}
+	p.Tokens, p.Request.ResourceMetadata = settings, metadata
+	return nil
+}
+
+// webURL returns nil unless text is an http or https URL that a challenge can hold.
+func webURL(text string) *url.URL {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || !quotable.MatchString(text) {
+		return nil
+	}
+	return parsed
+}
+
+// metadataOf returns where RFC 9728 puts a resource's metadata, or nothing if the audience is no URL.
+func metadataOf(audience string) string {
+	resource := webURL(audience)
+	if resource == nil {
+		return ""
+	}
+	return resource.Scheme + "://" + resource.Host + "/.well-known/oauth-protected-resource" + strings.TrimSuffix(resource.EscapedPath(), "/")
+}
+
+func (l *loader) readKeyLocation(settings *auth.Settings, n *node) error {
+	location := auth.Location{Refresh: defaultRefresh}
+	var allowHTTP bool
+	err := keys{
+		"file": text(&location.File), "url": text(&location.URL), "allow_http": boolean(&allowHTTP),
+		"refresh": duration(&location.Refresh, 10*time.Millisecond, 24*time.Hour),
+	}.read(n)
+	address := webURL(location.URL)
+	switch {
+	case err != nil:
+		return err
+	case location.File != "" && (location.URL != "" || n.has("refresh") || n.has("allow_http")):
+		return n.fail("jwks takes either file, or url with its refresh and allow_http")
+	case location.File != "":
+		return l.readKeyFile(settings, l.resolvePath(location.File), n)
+	case address == nil:
+		return n.fail("jwks needs a file, or a url such as https://issuer.example/jwks.json")
+	case !allowHTTP && !auth.IsProtected(address):
+		return n.fail("whoever can change keys on their way can forge any token; use https, or set allow_http where a mesh protects the connection")
+	}
+	settings.Keys = location
+	return nil
+}
+
+func (l *loader) readKeyFile(settings *auth.Settings, path string, n *node) error {
+	data, err := l.read(path)
+	if err != nil {
+		return n.fail("%s", err)
+	}
+	settings.FileKeys, err = auth.ParseKeySet(data)
+	if err != nil {
+		return n.fail("%s: %s", path, err)
+	}
+	settings.Keys = auth.Location{File: path, Refresh: keyFileRefresh}
+	return nil
+}
+
+// scopes reads one or more OAuth scopes, with spaces between them.
+func scopes(into *string) setter {
+	return func(n *node) error {
+		names := strings.Fields(n.text)
+		if n.kind != scalar || !quotable.MatchString(strings.Join(names, "")) {
+			return n.fail("expected a scope such as files:write, or several with spaces between them, in ASCII with no quote or backslash")
+		}
+		*into = strings.Join(names, " ")
+		return nil
+	}
+}
