@@ -27,6 +27,7 @@ profiles:
       - name: purge-needs-admin
         deny: method == "tools/call" && name == "purge" && !("admin" in claims.roles)
         message: Only an admin may purge.
+        scope: admin
       - name: one-endpoint
         allow: path == "/mcp"
         mode: enforce
@@ -35,6 +36,11 @@ profiles:
   payments-trial:
     <<: *payments
     mode: shadow
+    auth:
+      issuer: https://issuer.example
+      audience: https://mcp.example/mcp
+      resource_metadata: https://mcp.example/.well-known/oauth-protected-resource
+      jwks: {url: https://issuer.example/jwks.json, refresh: 5m, allow_http: false}
     tools:
       url: http://127.0.0.1:8080/mcp
       headers:

@@ -115,15 +115,15 @@ func TestKeySets(t *testing.T) {
 	good := harness.KeySet(harness.NewSigningKey("a"))
 	weak := harness.SigningKey{JSONWebKey: jose.JSONWebKey{Key: harness.Must(rsa.GenerateKey(rand.Reader, 1024))}}
 	for text, want := range map[string]string{
-		"\uFEFF" + good + "\r\n": "",
-		strings.Replace(good, `[`, `[{"kty":"future"},`, 1): "",
-		strings.Replace(good, `"kty"`, `"use":"enc","kty"`, 1): "not meant",
+		"\uFEFF" + good + "\r\n":                                         "",
+		strings.Replace(good, `[`, `[{"kty":"future"},`, 1):              "",
+		strings.Replace(good, `"kty"`, `"use":"enc","kty"`, 1):           "not meant",
 		strings.Replace(good, `"kty"`, `"key_ops":["encrypt"],"kty"`, 1): "not meant",
-		`{"keys":[{"kty":"oct","k":"c2VjcmV0"}]}`: "shared secret",
-		harness.KeySet(weak): "2048",
-		`{"keys":[]}`: "expected a JSON Web Key Set",
-		"<html>": "expected a JSON Web Key Set",
-		good + strings.Repeat(" ", maxKeySetBytes): "1 MiB",
+		`{"keys":[{"kty":"oct","k":"c2VjcmV0"}]}`:                        "shared secret",
+		harness.KeySet(weak):                                             "2048",
+		`{"keys":[]}`:                                                    "expected a JSON Web Key Set",
+		"<html>":                                                         "expected a JSON Web Key Set",
+		good + strings.Repeat(" ", maxKeySetBytes):                       "1 MiB",
 	} {
 		_, err := ParseKeySet([]byte(text))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
