@@ -94,9 +94,10 @@ func TestClaims(t *testing.T) {
 		wantAnswer(t, v, key.Token(test.changes), test.want)
 	}
 	twice := fmt.Appendf(nil, `{"iss":%q,"aud":%q,"exp":9e9,"sub":"a","sub":"b"}`, harness.Issuer, harness.Audience)
-	for _, token := range []string{key.Sign(twice), key.Sign([]byte("[]")), "", "a.b.c", key.Token(nil) + ", Bearer x"} {
+	for _, token := range []string{key.Sign(twice), key.Sign([]byte("[]")), "", "a.b.c"} {
 		wantAnswer(t, v, token, "one reading")
 	}
+	wantAnswer(t, v, key.Token(nil)+",Bearer x", "more than one")
 }
 
 func TestAKeyVerifiesOnlyItsOwnAlgorithm(t *testing.T) {

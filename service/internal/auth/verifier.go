@@ -71,8 +71,8 @@ func bearerToken(headers []header.Field) (string, *finding.Finding) {
 	}
 	scheme, token, _ := strings.Cut(credentials, " ")
 	switch {
-	case lines > 1:
-		return "", tokenFault(finding.InvalidRequest, "The header Authorization has more than one line.")
+	case lines > 1 || strings.Contains(credentials, ","): // Envoy joins the lines with commas.
+		return "", tokenFault(finding.InvalidRequest, "The header Authorization has more than one line or value.")
 	case !header.Is(scheme, "bearer"):
 		return "", tokenFault("", "The request has no bearer token in the header Authorization.")
 	case len(token) > maxTokenBytes:
