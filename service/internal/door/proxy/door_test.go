@@ -250,3 +250,17 @@ func TestEventsArriveAtOnceAndLeavingCancels(t *testing.T) {
 	<-cancelled
 	r.waitUntilIdle(t)
 }
+
+func TestConnectionStripsOnlyWhatNoVerdictRestsOn(t *testing.T) {
+	seen := make(chan http.Header, 1)
+	r := start(t, "http://%s", plain(), func(w http.ResponseWriter, in *http.Request) {
+		seen <- in.Header.Clone()
+		answer(w, in)
+	})
+	if got := r.send(t, "POST /mcp", ping, "Connection: x-hop, authorization, x-forwarded-for", "X-Hop: 1", "Authorization: Bearer t"); got.body != pong {
+		t.Fatalf("got %v", got)
+	}
+	if lines := <-seen; lines.Get("X-Hop") != "" || lines.Get("Authorization") != "Bearer t" || lines.Get("X-Forwarded-For") == "" {
+		t.Errorf("the server got %v", lines)
+	}
+}

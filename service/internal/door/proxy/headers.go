@@ -77,12 +77,12 @@ func forwardedHeader(fields []header.Field, edits header.Edits) http.Header {
 	return out
 }
 
-// removeNamedByConnection spares the lines that the proxy has added.
+// removeNamedByConnection spares the lines that the proxy has added, and a token that it may have verified.
 func removeNamedByConnection(lines http.Header) {
 	for _, line := range lines["Connection"] {
 		for name := range strings.SplitSeq(line, ",") {
 			name = http.CanonicalHeaderKey(header.Trim(name))
-			if !endsAtProxy(name) {
+			if !endsAtProxy(name) && name != "Authorization" {
 				delete(lines, name)
 			}
 		}
