@@ -1,29 +1,41 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
+	"sync"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/auth"
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
-// keySources runs one source for each key set, however many profiles name it.
-type keySources map[auth.Location]*auth.Source
+// keySources runs one source for each key set, however many profiles name it. The zero value is ready.
+type keySources struct {
+	byLocation map[auth.Location]*auth.Source
 
-// replace returns the sources of these profiles, and stops the others. A source that stays
-// keeps its keys, so a reload does not depend on the issuer.
-func (earlier keySources) replace(ctx context.Context, observer *telemetry.Observer, profiles []config.Profile) keySources {
-	next := keySources{}
+	mutex sync.Mutex
+	// failures has the last outcome of each source that runs.
+	failures map[auth.Location]error
+}
+
+// replace runs the sources of these profiles and no others. A location that stays keeps its
+// keys, so a reload does not depend on the issuer.
+func (k *keySources) replace(ctx context.Context, observer *telemetry.Observer, profiles []config.Profile) {
+	k.trackFailures(observer, profiles)
+	next := map[auth.Location]*auth.Source{}
 	for _, profile := range profiles {
 		if profile.Tokens == nil || next[profile.Tokens.Keys] != nil {
 			continue
 		}
 		location := profile.Tokens.Keys
-		source := earlier[location]
+		source := k.byLocation[location]
 		switch {
 		case source == nil:
-			source = auth.StartSource(ctx, location, profile.Tokens.FileKeys, keyReporter(observer, profile.Name))
+			first := cmp.Or(profile.Tokens.FileKeys, k.lastKeysOf(location.URL))
+			source = auth.StartSource(ctx, location, first, func(err error) { k.report(observer, profile.Name, location, err) })
 		case location.File != "":
 			_ = source.Refresh() // The source reports its own failure.
 		default:
@@ -31,20 +43,54 @@ func (earlier keySources) replace(ctx context.Context, observer *telemetry.Obser
 		}
 		next[location] = source
 	}
-	for location, source := range earlier {
+	for location, source := range k.byLocation {
 		if next[location] == nil {
 			source.Stop()
 		}
 	}
-	return next
+	k.byLocation = next
 }
 
-func keyReporter(observer *telemetry.Observer, profile string) func(error) {
-	return func(err error) {
-		if err != nil {
-			observer.Log.Error("cannot read the issuer's keys, so the last good ones stay in use", "profile", profile, "error", err)
-		} else {
-			observer.Log.Info("read the issuer's keys", "profile", profile)
+// lastKeysOf finds the keys of a URL whose other settings have changed. It may return nil.
+func (k *keySources) lastKeysOf(url string) *auth.KeySet {
+	for location, source := range k.byLocation {
+		if url != "" && location.URL == url && source.Keys() != nil {
+			return source.Keys()
 		}
 	}
+	return nil
 }
+
+// trackFailures forgets the sources that these profiles do not name.
+func (k *keySources) trackFailures(observer *telemetry.Observer, profiles []config.Profile) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	earlier := k.failures
+	k.failures = map[auth.Location]error{}
+	for _, profile := range profiles {
+		if profile.Tokens != nil {
+			k.failures[profile.Tokens.Keys] = earlier[profile.Tokens.Keys]
+		}
+	}
+	if len(earlier)+len(k.failures) > 0 && k.anyFailure() == nil {
+		observer.Metrics.Loaded("keys")
+	}
+}
+
+func (k *keySources) report(observer *telemetry.Observer, profile string, location auth.Location, err error) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if _, runs := k.failures[location]; !runs {
+		return
+	}
+	k.failures[location] = err
+	observer.Metrics.Reloaded("keys", k.anyFailure())
+	if err != nil {
+		observer.Log.Error("cannot read the issuer's keys, so the last good ones stay in use", "profile", profile, "error", err)
+	} else {
+		observer.Log.Info("read the issuer's keys", "profile", profile)
+	}
+}
+
+// anyFailure needs the mutex.
+func (k *keySources) anyFailure() error { return cmp.Or(slices.Collect(maps.Values(k.failures))...) }

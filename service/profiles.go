@@ -23,7 +23,7 @@ func (p *profiles) load(read func(string) ([]byte, error)) (apply func(), err er
 
 func (p *profiles) apply(loaded []config.Profile) {
 	sources := p.catalogs.replace(loaded)
-	p.keys = p.keys.replace(p.catalogs.ctx, p.observer, loaded)
+	p.keys.replace(p.catalogs.ctx, p.observer, loaded)
 	budget := p.engine.Usage().MaxHeldBytes
 	next := make([]engine.Profile, len(loaded))
 	for i, profile := range loaded {
@@ -34,7 +34,7 @@ func (p *profiles) apply(loaded []config.Profile) {
 		warnOfUncheckedSchemas(p.observer.Log, profile, profile.Request.Tools)
 		next[i] = profile.Profile
 		if profile.Tokens != nil {
-			next[i].Auth = auth.NewVerifier(profile.Tokens, p.keys[profile.Tokens.Keys])
+			next[i].Auth = auth.NewVerifier(profile.Tokens, p.keys.byLocation[profile.Tokens.Keys])
 		}
 		if source := sources[profile.Name]; source != nil {
 			next[i].Live = source

@@ -93,6 +93,7 @@ func startEngineOfOneProfile(ctx context.Context, options RunOptions) (*engine.E
 			return nil, errors.New("a change of mode, limits or settle needs a restart of the server")
 		}
 		return func() {
+			chosen.Tokens = nil // Stdio carries no token, so no keys are fetched.
 			current = chosen
 			configured.apply([]config.Profile{*chosen})
 		}, nil

@@ -271,6 +271,37 @@ func TestKeysRotateUnderLoad(t *testing.T) {
 	})
 }
 
+func TestAReloadKeepsTheKeysOfAnIssuerThatIsDown(t *testing.T) {
+	key := harness.NewSigningKey("a")
+	var isDown atomic.Bool
+	issuer := harness.StartUpstream(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !isDown.Load() {
+			_, _ = io.WriteString(w, harness.KeySet(key))
+		}
+	}))
+	jwks := "url: 'http://" + issuer.Address + "'"
+	config := writeConfig(t, jwks, "")
+	verdict := harness.Serve(t, "--config", config)
+	request := call("read", key.Token(nil))
+	request.Path = "/v1/forward-auth"
+	wantPass := func() {
+		if response := harness.Send(t, verdict.HTTP, request); response.Status != http.StatusOK {
+			t.Fatalf("got %d %s", response.Status, response.Body)
+		}
+	}
+	wantPass()
+
+	isDown.Store(true)
+	if err := os.Rename(writeConfig(t, jwks+", refresh: 1h", ""), config); err != nil {
+		t.Fatal(err)
+	}
+	verdict.Await("the reload, and the failure in the metrics", func() bool {
+		_, metrics := harness.Get(t, "http://"+verdict.HTTP+"/metrics")
+		return strings.Contains(verdict.Logs(), `"reloaded"`) && strings.Contains(metrics, `mcpverdict_last_reload_successful{what="keys"} 0`)
+	})
+	wantPass()
+}
+
 func TestAKeyThatLeavesTheFileIsRefused(t *testing.T) {
 	old, next := harness.NewSigningKey("a"), harness.NewSigningKey("b")
 	path, token := harness.WriteFile(t, "jwks.json", harness.KeySet(old)), old.Token(nil)

@@ -53,6 +53,9 @@ func StartSource(ctx context.Context, location Location, first *KeySet, report f
 	return s
 }
 
+// Keys returns the last good set, or nil.
+func (s *Source) Keys() *KeySet { return s.keys.Load() }
+
 // Stop ends the reading. The last keys stay in use.
 func (s *Source) Stop() { s.stop() }
 
