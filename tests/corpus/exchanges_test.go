@@ -24,7 +24,7 @@ var doors = []struct {
 	{name: "ext_proc buffered", start: startExtProc(extproc.Buffered), carriesClaims: true, seesResponse: true},
 	{name: "ext_proc duplex", start: startExtProc(extproc.Duplex), carriesClaims: true, seesResponse: true},
 	{name: "forward_auth", start: startForwardAuth},
-	{name: "proxy", start: startProxy, seesResponse: true},
+	{name: "proxy", start: startProxy, carriesClaims: true, seesResponse: true},
 	{name: "check", start: startCheck, carriesClaims: true, seesResponse: true, needsPlainResponse: true},
 }
 

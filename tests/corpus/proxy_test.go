@@ -50,8 +50,13 @@ func replyOf(answer harness.Response) *pb.HttpReply {
 	return &pb.HttpReply{Status: uint32(answer.Status), Headers: headerLines(answer.Header), Body: []byte(answer.Body)}
 }
 
-// startProxy starts a proxy for each case, since a proxy has one profile.
-func startProxy(_ *testing.T, config string) adapter {
+// startProxy starts a proxy for each case, since a proxy has one profile. Claims travel in a token.
+func startProxy(t *testing.T, config string) adapter {
+	key := harness.NewSigningKey("corpus")
+	auth := map[string]any{
+		"issuer": harness.Issuer, "audience": harness.Audience,
+		"jwks": map[string]string{"file": harness.WriteFile(t, "jwks.json", harness.KeySet(key))},
+	}
 	return func(t *testing.T, c cases.ExchangeCase) (cases.Decision, func() cases.Delivery) {
 		upstream := harness.StartUpstream(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			if c.Response != nil {
@@ -59,6 +64,10 @@ func startProxy(_ *testing.T, config string) adapter {
 			}
 		}))
 		request := proxyRequest(c.Request.Method, c.Request.Path, c.Request.Headers, c.Request.Body())
+		if c.Claims != nil {
+			c.Profile = withSetting(t, c.Profile, "auth", auth)
+			request.Headers = append(request.Headers, "Authorization: Bearer "+key.Token(c.Claims.AsMap()))
+		}
 		if request.Host != "" {
 			c.Profile = withSetting(t, c.Profile, "allowed_origins", []string{"https://" + strings.ToLower(request.Host)})
 		}

@@ -64,6 +64,8 @@ func TestAnUpstreamWithAPath(t *testing.T) {
 		{"/v1/mcp", "/v1/mcp?a=1", "/v1/mcp?a=1"},
 		{"/mcp/", "/mcp/", "/mcp/"},
 		{"/mcp?key=k", "/mcp", "/mcp?key=k"},
+		{"/mcp?key=k", "/mcp?key=k", "/mcp?key=k"},
+		{"/mcp?safe=1", "/mcp?safe=0&a=1&SAFE=0&%73afe=0&safe[]=0&safe%5B0%5D=0&b=1;safe=0&safe&safer=1", "/mcp?safe=1&a=1&safer=1"},
 	} {
 		t.Run(c.upstream+" "+c.asked, func(t *testing.T) {
 			request := call()

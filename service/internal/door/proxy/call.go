@@ -87,8 +87,8 @@ func (c *call) checkArrival() *finding.Finding {
 func (c *call) judge() error {
 	r := c.client.request
 	c.head = request.Request{Method: r.Method, Path: c.door.upstream.pathFor(r.URL.EscapedPath()), Headers: requestFields(r)}
-	if r.URL.RawQuery != "" {
-		c.head.Path += "?" + r.URL.RawQuery
+	if query := c.door.upstream.clientQuery(r.URL.RawQuery); query != "" {
+		c.head.Path += "?" + query
 	}
 	if err := c.exchange.OpenStream(); err != nil {
 		return err

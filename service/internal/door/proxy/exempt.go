@@ -46,7 +46,7 @@ func (c *call) forwardExempt() {
 		ErrorLog:  c.door.errorLog,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.Header, p.Out.Trailer = forwardedHeader(requestFields(r), header.Edits{}), nil
-			c.door.upstream.address(p.Out, r.URL.EscapedPath(), r.URL.RawQuery)
+			c.door.upstream.address(p.Out, r.URL.EscapedPath(), c.door.upstream.clientQuery(r.URL.RawQuery))
 		},
 		ModifyResponse: func(response *http.Response) error {
 			if response.StatusCode == http.StatusSwitchingProtocols {

@@ -31,6 +31,8 @@ type upstream struct {
 	root string
 	// query and authorization may be secrets. They are added after a request is judged.
 	query, authorization string
+	// queryNames are the parameters of query, which a client cannot set.
+	queryNames []string
 }
 
 func parseUpstream(text string) (*upstream, error) {
@@ -39,6 +41,7 @@ func parseUpstream(text string) (*upstream, error) {
 		return nil, errors.New("--upstream: expected an http or https URL, such as http://127.0.0.1:8000/mcp")
 	}
 	u := &upstream{scheme: parsed.Scheme, host: parsed.Host, path: parsed.EscapedPath(), query: parsed.RawQuery}
+	u.queryNames = parameterNames(u.query)
 	if u.path == "/" {
 		u.path = ""
 	}
