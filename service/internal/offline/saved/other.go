@@ -25,7 +25,7 @@ var unreadForms = []unreadForm{
 	{"an HTTPie command", regexp.MustCompile(`(?m)(?:^[\s$%]*|\| *)(?:https?|xh) +(?:-|[A-Z]+ |\S*[:/])`), "run it with --offline and paste the output"},
 	{"a wget command", regexp.MustCompile(`(?m)^[\s$%]*wget `), whatToPaste},
 	{"the output of curl --trace", regexp.MustCompile(`(?m)^=> Send header`), "paste the curl command"},
-	{"curl inside another command", regexp.MustCompile(`[ (]curl +(?:-|["']?http)`), "paste the curl command alone, with its body after -d"},
+	{"curl inside another command or a sentence", regexp.MustCompile(`[ (\x60]curl +(?:-.*)?["']?(?:https?:|localhost|\w+/)`), "paste the curl command on a line of its own, with its body after -d"},
 	{"HTTP/2 pseudo-headers", regexp.MustCompile(`(?m)^\s*:(?:method|authority|path)\b`), copyAsCurl},
 	{"a browser's list of headers", regexp.MustCompile(`(?m)^\s*Request (?:URL|Method)\b`), copyAsCurl},
 	{"an event stream with no request", regexp.MustCompile(`^\s*(?:event|data):`), "put the request that it answers before it"},

@@ -191,6 +191,7 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 		"See:\n```py\nimport requests\n```":                      "f:3: this looks like Python code",
 		"http POST :3000/mcp id:=1":                              "f:1: this looks like an HTTPie command",
 		"http :3000/mcp":                                         "f:1: this looks like an HTTPie command",
+		"I ran `curl -s localhost/mcp` twice.":                   "f:1: this looks like curl inside",
 		"wget http://h/mcp":                                      "f:1: this looks like a wget command",
 		"Invoke-RestMethod -Uri http://h/mcp":                    "f:1: this looks like a PowerShell",
 		":method: POST\n:path: /mcp":                             "f:1: this looks like HTTP/2 pseudo-headers",
