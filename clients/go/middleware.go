@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"runtime/debug"
 )
 
 const defaultMaxBody = 16 << 20
@@ -48,7 +49,7 @@ type middleware struct {
 }
 
 func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if m.Exempt != nil && plain(r.URL) && m.Exempt(r.URL.Path) {
+	if m.Exempt != nil && plainPath.MatchString(r.URL.EscapedPath()) && m.Exempt(r.URL.Path) {
 		m.next.ServeHTTP(w, r)
 		return
 	}
@@ -69,6 +70,9 @@ func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		stopHandler: func(cause error) {
 			m.logFailure(ctx, cause)
 			cancel()
+		},
+		logPanic: func(thrown any) {
+			m.Logger.ErrorContext(ctx, "a handler panicked in mid-response", "panic", thrown, "stack", string(debug.Stack()))
 		},
 	}
 	writer.serve(m.next, judged(ctx, r, verdict, body))

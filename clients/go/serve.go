@@ -24,10 +24,12 @@ func (g *guardedWriter) end(thrown any) {
 		}
 		return
 	}
-	answered := g.finish()
-	// ReverseProxy throws ErrAbortHandler when a copy fails. If the client has a
-	// whole error already, an abort would only keep it from reading that.
-	if err, _ := thrown.(error); answered && errors.Is(err, http.ErrAbortHandler) {
+	// If the client has a whole error already, an abort would only keep it from reading that.
+	if answered := g.finish(); answered {
+		// ReverseProxy throws ErrAbortHandler when a copy fails, and logs the cause itself.
+		if err, _ := thrown.(error); thrown != nil && !errors.Is(err, http.ErrAbortHandler) {
+			g.logPanic(thrown)
+		}
 		return
 	}
 	if thrown == nil && g.deliveryError != nil {

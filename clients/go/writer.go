@@ -19,6 +19,7 @@ type guardedWriter struct {
 	header      http.Header
 	open        func(status int, header http.Header) (*Stream, *Refusal)
 	stopHandler func(cause error)
+	logPanic    func(thrown any)
 
 	begun sync.Once
 	// stream stays nil if a refusal went out in the response's place.

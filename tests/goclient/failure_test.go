@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -89,6 +90,13 @@ func TestServiceKilledInMidStream(t *testing.T) {
 	})
 }
 
+type lineWriter chan string
+
+func (w lineWriter) Write(line []byte) (int, error) {
+	w <- string(line)
+	return len(line), nil
+}
+
 func TestHandlerThatPanics(t *testing.T) {
 	t.Parallel()
 	_, client := start(t)
@@ -100,11 +108,19 @@ func TestHandlerThatPanics(t *testing.T) {
 		sendEvents(w, event(progress))
 		panic("late")
 	})
-	outer := recovering(client.Middleware(after, mcpverdict.MiddlewareOptions{}))
-	body, err := io.ReadAll(harness.Open(t, listen(t, outer), call()).Body)
+	logged := make(lineWriter, 1)
+	outer := listen(t, recovering(client.Middleware(after, mcpverdict.MiddlewareOptions{Logger: slog.New(slog.NewTextHandler(logged, nil))})))
+	body, err := io.ReadAll(harness.Open(t, outer, call()).Body)
 	wantOneError(t, string(body), "MISSING_RESPONSE")
-	if strings.Contains(string(body), "recovered") || !errors.Is(err, io.ErrUnexpectedEOF) {
-		t.Errorf("after the headers: got %q and %v, want an abort", body, err)
+	if strings.Contains(string(body), "recovered") || err != nil {
+		t.Fatalf("after the headers: got %q and %v, want a whole response", body, err)
+	}
+	if line := <-logged; !strings.Contains(line, "panic=late") || !strings.Contains(line, "failure_test.go") {
+		t.Errorf("the log lacks the panic or its stack: %s", line)
+	}
+	body, err = io.ReadAll(harness.Open(t, outer, harness.Request{Method: http.MethodGet}).Body)
+	if string(body) != event(progress) || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("with nothing owed: got %q and %v, want the event and an abort", body, err)
 	}
 
 	// To a proxy this is an upstream that breaks off, and the error makes the response whole.

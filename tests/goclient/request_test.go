@@ -87,17 +87,16 @@ func TestWhatCannotBeJudgedNeverReachesTheHandler(t *testing.T) {
 func TestOnlyPlainPathsAreExempt(t *testing.T) {
 	t.Parallel()
 	client := connect(t, harness.RefusingAddress(t), mcpverdict.Options{})
-	exact := mcpverdict.Paths("/token")
-	address := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{
-		Exempt: func(path string) bool { return exact(path) || strings.HasPrefix(path, "/oauth/") },
-	}))
-	for status, paths := range map[int][]string{
-		200: {"/token", "/token?a=%2f", "/oauth/", "/oauth/register"},
-		503: {"/mcp", "/token/", "/%74oken", "/mcp?/token", "/mcp/../token", "/oauth/../mcp", "/oauth/%2e%2e/mcp", "/oauth/..;/mcp", `/oauth/..\mcp`, "/oauth//mcp"},
-	} {
-		for _, path := range paths {
-			if got := harness.Send(t, address, harness.Request{Path: path}); got.Status != status {
-				t.Errorf("%s got %d, want %d", path, got.Status, status)
+	listed := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{Exempt: mcpverdict.Paths("/token")}))
+	anyPath := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{Exempt: func(string) bool { return true }}))
+	for _, path := range cases.Paths(t) {
+		for address, exempt := range map[string]bool{listed: path.Listed, anyPath: path.Plain} {
+			want := http.StatusServiceUnavailable
+			if exempt {
+				want = http.StatusOK
+			}
+			if got := harness.Send(t, address, harness.Request{Path: path.Target}); got.Status != want {
+				t.Errorf("%+v got %d, want %d", path, got.Status, want)
 			}
 		}
 	}

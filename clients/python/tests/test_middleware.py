@@ -1,5 +1,6 @@
 import asyncio
 import http.client
+import json
 import re
 import socket
 import threading
@@ -76,6 +77,29 @@ def test_doubled_response(stack, service):
 
 def test_handler_throws(stack, service):
     assert b"MISSING_RESPONSE" in post(streaming(stack, service, lambda _: 1 / 0)).read()
+
+
+def test_handler_throws_with_nothing_owed(stack, service):
+    response = post(streaming(stack, service, RESULT, lambda _: 1 / 0))
+    with pytest.raises(http.client.IncompleteRead) as aborted:
+        response.read()
+    assert aborted.value.partial == RESULT
+
+
+def test_claims_function_throws(stack, service):
+    response = post(streaming(stack, service, RESULT, claims=lambda _: 1 / 0))
+    assert response.status == 503 and b"UNAVAILABLE" in response.read()
+
+
+@pytest.mark.parametrize(("key", "exempt"), [("listed", ["/token"]), ("plain", lambda _: True)])
+def test_exempt_paths(stack, service, key, exempt):
+    async def app(scope, receive, send):
+        await send({"type": "http.response.start", "status": 204})
+        await send({"type": "http.response.body"})
+
+    port = serve(stack, Middleware(app, AsyncClient(service.address), exempt=exempt))
+    for case in json.loads((ROOT / "tests/cases/paths.json").read_bytes()):
+        assert post(port, ("Mcp-Method", "ping"), path=case["target"]).status == (204 if case[key] else 400), case
 
 
 def test_body_limit(stack, service):
@@ -189,10 +213,8 @@ def test_handler_throws_before_its_headers(stack, service):
 
 
 @pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
-def test_predicate_exempts_only_what_it_says(stack, service):
+def test_async_predicate_exempts_nothing(stack, service):
     async def never(path):
         return False
 
     assert post(streaming(stack, service, RESULT, exempt=never)).status == 500
-    port = streaming(stack, service, RESULT, exempt=lambda path: path.startswith("/token"))
-    assert post(port, ("Mcp-Method", "ping"), path="/token;x").status == 400

@@ -1,6 +1,6 @@
 import type { EventEmitter } from "node:events";
 import type { OutgoingHttpHeader, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import { PassThrough, type Readable } from "node:stream";
+import { PassThrough } from "node:stream";
 import { type HeaderPair, linesOf } from "./headers.js";
 
 type Callback = (error?: Error | null) => void;
@@ -10,11 +10,14 @@ type GivenHeaders = OutgoingHttpHeaders | OutgoingHttpHeader[];
 export interface Captured {
   status: number;
   headers: HeaderPair[];
-  body: Readable;
+  body: PassThrough;
 }
 
-/** Diverts all that a handler writes, while the response goes on behaving as Node's does. */
-export function capture(response: ServerResponse, onBegin: (captured: Captured) => void): void {
+/**
+ * Diverts all that a handler writes, while the response goes on behaving as Node's does.
+ * `onBreak` is called when a stream that is piped into the response fails.
+ */
+export function capture(response: ServerResponse, onBegin: (captured: Captured) => void, onBreak: (error: Error) => void): void {
   // Writes that fail are reported to their callbacks.
   const body = new PassThrough().on("error", () => {});
   let begun = false;
@@ -55,13 +58,20 @@ export function capture(response: ServerResponse, onBegin: (captured: Captured) 
     return response;
   }
 
+  const abort = response.destroy.bind(response);
+  function destroy(error?: Error): ServerResponse {
+    if (!error || response.destroyed) return abort(error);
+    onBreak(error);
+    return response;
+  }
+
   // The hints' headers would go out before the edits are known.
   function writeEarlyHints(_hints: unknown, callback?: () => void): void {
     if (callback) process.nextTick(callback);
   }
 
   // express-session calls _implicitHeader whenever Node has sent no head, though the handler may have written one.
-  Object.assign(response, { writeHead, writeHeader: writeHead, write, end, writeEarlyHints, flushHeaders: begin, _implicitHeader: begin });
+  Object.assign(response, { writeHead, writeHeader: writeHead, write, end, destroy, writeEarlyHints, flushHeaders: begin, _implicitHeader: begin });
   Object.defineProperties(response, {
     headersSent: { configurable: true, get: () => begun },
     writableEnded: { configurable: true, get: () => body.writableEnded },

@@ -4,6 +4,7 @@ import { capture, type Captured } from "./capture.js";
 import type { Claims } from "./claims.js";
 import type { Client, Verdict } from "./client.js";
 import { type ExemptPaths, exemptTest } from "./exempt.js";
+import { onLateExpressError } from "./express.js";
 import type { Finding } from "./generated/mcpverdict/v1/finding.js";
 import { applyEdits, headerPairs, linesOf } from "./headers.js";
 import { Outlet } from "./outlet.js";
@@ -23,6 +24,7 @@ export interface MiddlewareOptions<Request extends IncomingMessage = IncomingMes
   onError?: (error: unknown, request: Request) => void;
 }
 
+const NO_FAILURE = Symbol();
 const verdicts = new WeakMap<IncomingMessage, Verdict>();
 
 /** The verdict on a request, with its routing fields. An exempt request has none. */
@@ -54,6 +56,9 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
     // Earlier middleware may have set headers that a refusal needs too, such as those of CORS.
     const earlier = linesOf(response.getHeaders());
     let refused = false;
+    let begun: Captured | undefined;
+    let brokenOff = false;
+    let lastFailure: unknown = NO_FAILURE;
 
     function refuse({ reply, cause }: Refusal): void {
       if (refused || outlet.signal.aborted) return;
@@ -72,6 +77,23 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
       });
       if (!guarded.ok) return refuse(guarded);
       await outlet.stream(guarded.status, applyEdits(captured.headers, guarded.edits), guarded.body);
+      // Errors in the place of the answers make up for a handler that broke off.
+      if (brokenOff && !guarded.summary?.failed) outlet.breakOff();
+      else outlet.end();
+    }
+
+    function onHandlerFailure(error: unknown): void {
+      if (!response.headersSent) {
+        refuse(handlerFailed(undefined));
+      } else if (!response.writableEnded) {
+        brokenOff = true;
+        // To the service, a body that ends here is a server that died. An exempt response has no guard.
+        if (begun) begun.body.end();
+        else response.destroy();
+      }
+      // A failed pipeline both destroys the response and rejects.
+      if (error !== lastFailure) onError(error, request);
+      lastFailure = error;
     }
 
     try {
@@ -86,10 +108,13 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
         editRequest(request, result.edits);
         verdicts.set(request, result);
         const restoreOffer = askForPlainResponse(request);
-        capture(response, (captured) => {
+        const onBegin = (captured: Captured): void => {
+          begun = captured;
           restoreOffer();
           void deliver(result, captured).catch((error) => refuse(unavailable(error)));
-        });
+        };
+        capture(response, onBegin, onHandlerFailure);
+        onLateExpressError(request, response, onHandlerFailure);
       }
     } catch (error) {
       return refuse(unavailable(error));
@@ -98,9 +123,7 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
     try {
       await next();
     } catch (error) {
-      if (!response.headersSent) refuse(handlerFailed(undefined));
-      else if (!response.writableEnded) response.destroy();
-      onError(error, request);
+      onHandlerFailure(error);
     }
   };
 }

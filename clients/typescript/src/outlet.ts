@@ -49,7 +49,17 @@ export class Outlet {
       this.#flush?.();
       if (!hasRoom && !this.signal.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
     }
+  }
+
+  /** Ends a streamed response as a whole one. */
+  end(): void {
     this.#original.end();
+  }
+
+  /** Closes the connection after what has been streamed, so that the client sees that the rest is missing. */
+  breakOff(): void {
+    if (this.#response.socket) this.#response.socket.destroySoon();
+    else this.#response.destroy();
   }
 
   // Just these lines go out: any that the handler set after its head have not been judged.

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
@@ -18,11 +18,12 @@ function copy(folder) {
   return target;
 }
 
-async function installAndCall(folder, specification, address) {
+async function installAndCall(folder, clone, address) {
   const project = `${folder}/project`;
   mkdirSync(project);
   writeFileSync(`${project}/package.json`, '{"type":"module"}');
-  await run(project, "npm", "install", specification);
+  await run(project, "npm", "install", "--install-links", clone);
+  rmSync(clone, { recursive: true });
   for (const file of ["LICENSE", "dist/index.d.ts"]) assert.ok(existsSync(`${project}/node_modules/mcpverdict/${file}`), file);
   writeFileSync(`${project}/call.js`, snippets[2]);
   env.MCPVERDICT_ADDRESS = address;
@@ -34,12 +35,10 @@ test("the lock file names no registry", () => {
   assert.doesNotMatch(readFileSync(`${source}/package-lock.json`, "utf8"), /"resolved"/);
 });
 
-test("a packed file installs, and runs the README's snippets", async (t) => {
+test("one command installs from a clone, and runs the README's snippets", async (t) => {
   const [folder, { address }] = [scratch(t), await serve(t)];
   const clone = copy(folder);
-  await run(clone, "npm", "ci");
-  const packed = (await run(clone, "npm", "pack")).trim().split("\n").at(-1);
-  const project = await installAndCall(folder, `${clone}/${packed}`, address);
+  const project = await installAndCall(folder, clone, address);
 
   assert.equal(snippets.length, 3);
   symlinkSync(`${source}/node_modules/express`, `${project}/node_modules/express`);

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import express from "express";
 import { middleware, protect, protectUpgrade, verdictOf } from "mcpverdict";
-import { assertError, CALL, clientOf, JSON_TYPE, listen, RESULT, send, sendRaw, serve, STAFF } from "./harness.js";
+import { assertError, CALL, clientOf, JSON_TYPE, listen, RESULT, root, send, sendRaw, serve, STAFF } from "./harness.js";
 
 const answer = (_, response) => response.writeHead(200, JSON_TYPE).end(RESULT);
 
@@ -70,11 +71,11 @@ test("a consumed body is refused, naming the cause", async (t) => {
 
 test("only plain exempt paths go unchecked", async (t) => {
   const { client } = await serve(t);
-  for (const exempt of [["/oauth/token"], (path) => path.startsWith("/oauth/")]) {
+  const paths = JSON.parse(readFileSync(`${root}/tests/cases/paths.json`, "utf8"));
+  for (const [key, exempt] of Object.entries({ listed: ["/token"], plain: () => true })) {
     const { port } = await listen(t, protect(client, answer, { exempt }));
-    assert.equal((await send(port, { path: "/oauth/token?a=%20", body: "a=b" })).status, 200);
-    for (const path of ["/mcp?/oauth/token", "/oauth/../mcp", "/oauth/%2e%2e/mcp", "/oauth/..\\mcp", "/oauth/..;/mcp", "/other"]) {
-      assertError(await send(port, { path, body: "a=b" }), 400, -32700, "MALFORMED_JSON");
+    for (const path of paths) {
+      assert.equal((await send(port, { path: path.target, body: "a=b" })).status, path[key] ? 200 : 400, `${key}: ${path.target}`);
     }
   }
 });

@@ -104,15 +104,48 @@ test("a service killed before the head gives 503, without the handler's headers"
   assert.equal(reply.headers["mcp-session-id"], undefined);
 });
 
-test("a handler that throws", async (t) => {
-  const { port, errors, openStreams } = await start(t, async ({ url }, response) => {
-    if (url === "/after") response.writeHead(200, SSE_TYPE).write(event(PROGRESS));
-    throw new Error(url);
+test("a handler that throws before its headers", async (t) => {
+  const { port, errors } = await start(t, () => Promise.reject(new Error("early")));
+  assertError(await send(port), 500, -32603, "MISSING_RESPONSE");
+  assert.deepEqual(errors.map(({ message }) => message), ["early"]);
+});
+
+function throwLate(_, response) {
+  response.writeHead(200, SSE_TYPE).write(event(PROGRESS));
+  throw new Error("late");
+}
+async function* breakingSource() {
+  yield event(PROGRESS);
+  throw new Error("late");
+}
+const failing = {
+  "node:http": (client, options) => protect(client, throwLate, options),
+  pipeline: (client, options) => protect(client, (_, response) => pipeline(breakingSource(), response.writeHead(200, SSE_TYPE)), options),
+  Express: (client, options) => express().use(middleware(client, options), throwLate),
+  "Express, mounted": (client, options) => express().use(express().use(middleware(client, options)), throwLate),
+};
+for (const [name, listener] of Object.entries(failing)) {
+  test(`a handler that fails in mid-response is a server that died: ${name}`, async (t) => {
+    const { client, openStreams } = await serve(t);
+    const errors = [];
+    const { port } = await listen(t, listener(client, { onError: ({ message }) => errors.push(message) }));
+    const { status, body } = await send(port);
+    assertError({ status, body: body.replace(`${event(PROGRESS)}event: message\ndata: `, "") }, 200, -32603, "MISSING_RESPONSE");
+
+    const owingNothing = await begin(port, { method: "GET", body: "" });
+    let received = "";
+    await assert.rejects(once(owingNothing.on("data", (chunk) => (received += chunk)), "end"), { code: "ECONNRESET" });
+    assert.deepEqual([received, errors], [event(PROGRESS), ["late", "late"]]);
+    await openStreams(0);
   });
-  assertError(await send(port, { path: "/before" }), 500, -32603, "MISSING_RESPONSE");
-  await assert.rejects(send(port, { path: "/after" }), { code: "ECONNRESET" });
-  assert.deepEqual(errors.map(({ message }) => message), ["/before", "/after"]);
-  await openStreams(0);
+}
+
+test("an answer that was sent before Express got an error is delivered", async (t) => {
+  const app = express().use(middleware((await serve(t)).client, { onError() {} }), (_, response) => {
+    response.type("json").send(RESULT);
+    throw new Error("late");
+  });
+  assert.equal((await send((await listen(t, app)).port)).body, RESULT);
 });
 
 test("responses with no body", async (t) => {

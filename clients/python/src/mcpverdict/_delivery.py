@@ -21,6 +21,7 @@ class Delivery:
         self._events: asyncio.Queue[Event | None] = asyncio.Queue()
         self._room = asyncio.Semaphore(1)
         self._over = asyncio.Event()
+        self._body_ended = False
 
     async def run(self, app: App, scope: Scope, receive: Receive) -> None:
         handler = asyncio.ensure_future(app(scope, self._handler_receive, self._handler_send))
@@ -70,10 +71,11 @@ class Delivery:
         while event := await self._next_event():
             yield event.get("body", b"")
             if not event.get("more_body"):
+                self._body_ended = True
                 return
 
     async def _deliver(self, method: str) -> bool:
-        """Returns whether a response was begun. If not, the server answers for the handler, with 500."""
+        """Returns whether the response is whole. If not, the server aborts it, or answers 500 if it has not begun."""
         start = await self._next_event()
         if start is None:
             return False
@@ -86,7 +88,8 @@ class Delivery:
             async for data in response:
                 if method != "HEAD" and response.status not in (204, 304):
                     await self._send({"type": "http.response.body", "body": data, "more_body": True})
-        return True
+        # Errors in the place of the answers make up for a handler that broke off.
+        return self._body_ended or response.summary is None or response.summary.failed > 0
 
 
 async def _departure(receive: Receive) -> None:

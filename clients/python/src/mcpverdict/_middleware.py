@@ -1,19 +1,17 @@
 """The request half of the ASGI middleware."""
 
 import logging
-import re
 from collections.abc import Awaitable, Callable, Collection
 
 from ._asgi import App, Receive, Scope, Send
 from ._async_client import AsyncClient
 from ._body import Oversized, read_body
 from ._delivery import Delivery
-from ._results import Claims, Refusal, Verdict, too_large
+from ._exempt import exempt_test
+from ._results import Claims, Refusal, Verdict, too_large, unavailable
 
 _log = logging.getLogger("mcpverdict")
 
-# Escapes, dot segments and the like, which a later hop could resolve to another path.
-_AMBIGUOUS_PATH = re.compile(r"[%\\?#;]|//|/\.\.?(?:/|$)")
 # These concern only the client's own connection. In shadow mode the service leaves them.
 _HOP_BY_HOP = b"connection", b"upgrade", b"http2-settings"
 
@@ -31,14 +29,12 @@ class Middleware:
         max_body: int = 16 << 20,
         read_timeout: float = 30.0,
     ) -> None:
-        if isinstance(exempt, str):
-            raise TypeError("exempt must be a collection of paths or a predicate, not one string.")
         self._app, self._client, self._claims = app, client, claims
-        self._exempt = exempt if callable(exempt) else frozenset(exempt).__contains__
+        self._is_exempt = exempt_test(exempt)
         self._max_body, self._read_timeout = max_body, read_timeout
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or self._is_exempt(scope):
+        if scope["type"] == "lifespan" or self._is_exempt(_target(scope)):
             await self._app(scope, receive, send)
         elif scope["type"] == "http":
             await self._check(scope, receive, send)
@@ -46,13 +42,6 @@ class Middleware:
             # ASGI gives a WebSocket no HTTP response that could be guarded.
             # Closing before the handshake makes the server answer 403.
             await send({"type": "websocket.close", "code": 1008})
-
-    def _is_exempt(self, scope: Scope) -> bool:
-        spellings = scope["path"], (scope.get("raw_path") or b"").decode("latin-1")
-        exempt = not any(map(_AMBIGUOUS_PATH.search, spellings)) and self._exempt(scope["path"])
-        if isinstance(exempt, Awaitable):  # which is always true
-            raise TypeError("exempt must not be async.")
-        return exempt
 
     async def _check(self, scope: Scope, receive: Receive, send: Send) -> None:
         # ASGI promises only an iterable, and the lines are read more than once.
@@ -65,15 +54,21 @@ class Middleware:
         if isinstance(body, Refusal):
             await _refuse(body, send)
             return
-        claims = self._claims(scope) if self._claims else None
-        if isinstance(claims, Awaitable):
-            claims = await claims
+        try:
+            claims = await self._claims_of(scope)
+        except Exception as error:
+            await _refuse(unavailable(error), send)
+            return
         path = _target(scope)
         result = await self._client.validate(scope["headers"], body, method=scope["method"], path=path, claims=claims)
         if isinstance(result, Refusal):
             await _refuse(result, send)
         else:
             await Delivery(self._client, result, body, send).run(self._app, _inner_scope(scope, result), receive)
+
+    async def _claims_of(self, scope: Scope) -> Claims | None:
+        claims = self._claims(scope) if self._claims else None
+        return await claims if isinstance(claims, Awaitable) else claims
 
     async def _too_large(self, scope: Scope, body: Oversized) -> Refusal:
         """The service finds the id in the start of the body. If it cannot, the refusal has none."""

@@ -71,13 +71,13 @@ def outcome(response: pb.ValidateResponse) -> Verdict | Refusal:
     return unavailable(ValueError("The service answered with no outcome."))
 
 
-def unavailable(cause: Exception, message: str = "The traffic could not be checked. Try again later.") -> Refusal:
+def unavailable(cause: Exception, message: str = "The gateway cannot check MCP traffic now.") -> Refusal:
     reply = _reply(503, -32603, message, {"reason": "UNAVAILABLE"})
     return Refusal(Finding(reason=REASON_UNAVAILABLE, message=message), reply, cause=cause)
 
 
 def too_large(value: int, limit: int, request_id: str) -> Refusal:
-    message = f"The body's size in bytes is {value} or more, over the limit of {limit}."
+    message = f"The body has at least {value} bytes, and the limit is {limit}."
     reply = _reply(413, -32600, message, {"reason": "LIMIT_EXCEEDED", "value": value, "limit": limit}, request_id)
     return Refusal(Finding(reason=REASON_LIMIT_EXCEEDED, message=message, id=request_id), reply)
 
