@@ -1,0 +1,131 @@
+//go:build rust
+
+package rustclient_test
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/mcpverdict/mcpverdict/tests/harness"
+)
+
+// stayOpen sends events and then waits for the layer to hang up.
+func stayOpen(events string, left *atomic.Bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		_ = sendEvents(w, events)
+		<-r.Context().Done()
+		left.Store(true)
+	}
+}
+
+func TestAnAnswerOnAnOpenStreamIsDelivered(t *testing.T) {
+	address, _ := startProxy(t, harness.Serve(t).GRPC, stayOpen(event(result), new(atomic.Bool)))
+	wantNext(t, harness.Open(t, address, call()).Body, event(result))
+}
+
+func TestAClientThatLeavesCancels(t *testing.T) {
+	var left atomic.Bool
+	service := harness.Serve(t)
+	address, _ := startProxy(t, service.GRPC, stayOpen(event(progress), &left))
+	stream := harness.Open(t, address, call())
+	wantNext(t, stream.Body, event(progress))
+	stream.Close()
+	harness.Eventually(t, "the server to be told", left.Load)
+	awaitCancelled(t, service)
+}
+
+func awaitCancelled(t *testing.T, service *harness.Server) {
+	t.Helper()
+	service.Await("the streams to end", func() bool { return service.Metric("mcpverdict_open_streams") == 0 })
+	service.Stop()
+	if strings.Contains(service.Logs(), "MISSING_RESPONSE") {
+		t.Error("the server was blamed for a client that left")
+	}
+}
+
+func TestClientsThatDoNotReadHoldBackOnlyTheirOwnServers(t *testing.T) {
+	const clients, flood = 3, 256 << 20
+	var written atomic.Int64
+	padded := event(strings.Replace(progress, `"progress":1`, `"progress":1,"message":"`+strings.Repeat("x", 50_000)+`"`, 1))
+	service := harness.Serve(t)
+	address, _ := startProxy(t, service.GRPC, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Flood") == "" {
+			answer(w, r)
+			return
+		}
+		for written.Load() < flood && sendEvents(w, padded) == nil {
+			written.Add(int64(len(padded)))
+		}
+	})
+	var streams []harness.Stream
+	for range clients {
+		streams = append(streams, harness.Open(t, address, call("Flood: yes")))
+	}
+	harness.Eventually(t, "the servers to stop writing", func() bool {
+		before := written.Load()
+		time.Sleep(500 * time.Millisecond)
+		return written.Load() == before
+	})
+	if written.Load() >= flood {
+		t.Errorf("the servers wrote %d bytes that nobody read", written.Load())
+	}
+	if got := harness.Send(t, address, call()); got.Body != result {
+		t.Errorf("another client got %d %s", got.Status, got.Body)
+	}
+	for _, stream := range streams {
+		stream.Close()
+	}
+	awaitCancelled(t, service)
+}
+
+func TestABodyThatFailsOrPanicsEndsAsADeadServer(t *testing.T) {
+	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
+		_ = sendEvents(w, event(progress))
+		panic(http.ErrAbortHandler)
+	})
+	wantOneError(t, harness.Send(t, address, call()).Body, "MISSING_RESPONSE")
+	wantOneError(t, harness.Send(t, address, call("Fixture-Panic: yes")).Body, "MISSING_RESPONSE")
+}
+
+func TestAServiceThatDiesBeforeTheHeadGives503(t *testing.T) {
+	service := harness.Serve(t)
+	address, _ := startProxy(t, service.GRPC, func(w http.ResponseWriter, r *http.Request) {
+		service.Kill()
+		w.Header().Set("Mcp-Session-Id", "a")
+		answer(w, r)
+	})
+	got := harness.Send(t, address, call())
+	unavailable.AssertReply(t, replyOf(got))
+	if got.Header.Get("Mcp-Session-Id") != "" {
+		t.Error("the refusal has the server's headers")
+	}
+}
+
+func TestAServiceThatDiesAfterTheHeadAbortsTheConnection(t *testing.T) {
+	var left atomic.Bool
+	service := harness.Serve(t)
+	address, _ := startProxy(t, service.GRPC, stayOpen(event(progress), &left))
+	stream := harness.Open(t, address, call())
+	wantNext(t, stream.Body, event(progress))
+	service.Kill()
+	if rest, err := io.ReadAll(stream.Body); err != io.ErrUnexpectedEOF || len(rest) > 0 { //nolint:errorlint // net/http does not wrap it.
+		t.Errorf("read %q (%v), want an abort", rest, err)
+	}
+	harness.Eventually(t, "the server to be told", left.Load)
+}
+
+func TestValidateAndGuardWithoutTheLayer(t *testing.T) {
+	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
+		_ = sendEvents(w, event(result)+event(result))
+	}, "NO_LAYER=yes")
+	got := harness.Send(t, address, call())
+	wantOneError(t, got.Body, "DUPLICATE_RESPONSE")
+	if !slices.Equal(got.Header.Values("Fixture-Violation"), []string{"REASON_DUPLICATE_RESPONSE"}) || got.Header.Get("Fixture-Failed") != "1" {
+		t.Errorf("the findings and the summary are %v", got.Header)
+	}
+}
