@@ -12,7 +12,7 @@ PIN.everything-server := github.com/modelcontextprotocol/go-sdk/conformance/ever
 GENERATORS := tool-buf tool-protoc-gen-go tool-protoc-gen-go-grpc
 
 # Each client in another language has its own generate-, test- and lint- target.
-LANGUAGES := python typescript
+LANGUAGES := python typescript rust
 
 .PHONY: build generate released-contract test test-go test-tools lint lint-go bench fuzz
 
