@@ -25,9 +25,12 @@ var EchoServers = []EchoServer{
 	{Name: "typescript2", Modern: true, Touches: true},
 	{Name: "go-sdk", Modern: true},
 	{Name: "mcp-go", Modern: true},
+	{Name: "java", Modern: true},
+	{Name: "rmcp", Modern: true},
 }
 
-// Command returns a command that runs the server on stdio.
+// Command returns a command that runs the server on stdio. The servers java
+// and rmcp have no stdio, and need the port that StartEchoServers adds.
 func (e EchoServer) Command(t testing.TB) *exec.Cmd {
 	t.Helper()
 	switch e.Name {
@@ -35,6 +38,10 @@ func (e EchoServer) Command(t testing.TB) *exec.Cmd {
 		return PeerPython(t, e.Name, Path("tests", "peers", "servers", "echo.py"), e.Name)
 	case "typescript1", "typescript2":
 		return PeerNode(t, Path("tests", "peers", "servers", "echo.mjs"), e.Name)
+	case "java":
+		return PeerJava(t, "EchoServer", t.TempDir())
+	case "rmcp":
+		return PeerRust(t, "rmcp-echo")
 	default:
 		return exec.Command(Program(t, Path(".tools", "bin", "echo-server")), e.Name)
 	}

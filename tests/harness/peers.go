@@ -3,6 +3,7 @@ package harness
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 )
@@ -23,4 +24,23 @@ func PeerNode(t testing.TB, script string, args ...string) *exec.Cmd {
 	}
 	node := Program(t, Path(".tools", "node", "bin", "node"), "node")
 	return exec.Command(node, slices.Concat([]string{"--import", Path("tests", "peers", "resolve.mjs"), script}, args)...)
+}
+
+// PeerJava returns a command that runs a class of tests/peers/java.
+func PeerJava(t testing.TB, class string, arguments ...string) *exec.Cmd {
+	t.Helper()
+	built := Path(".tools", "peers", "java")
+	if _, err := os.Stat(filepath.Join(built, "installed")); err != nil {
+		t.Fatalf("%v: run `make test-tools`", err)
+	}
+	classPath := filepath.Join(built, "classes") + string(os.PathListSeparator) + filepath.Join(built, "dependency", "*")
+	// The runs are short, so the optimizing compiler would cost more than it saves.
+	options := []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classPath, "peers." + class}
+	return exec.Command(Program(t, "java"), append(options, arguments...)...)
+}
+
+// PeerRust returns a command that runs a program of tests/peers/rust.
+func PeerRust(t testing.TB, program string, arguments ...string) *exec.Cmd {
+	t.Helper()
+	return exec.Command(Program(t, Path(".tools", "rust-target", "debug", program)), arguments...)
 }

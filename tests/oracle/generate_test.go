@@ -128,8 +128,14 @@ func (g generator) mutateValue(value any) any {
 			json.Number(text+"e0"), json.Number(text+"e1"), json.Number("100.5"), json.Number("9007199254740993"),
 			json.Number("-1e19"), json.Number("1e400"), json.Number("800.00000000000000001"))
 	case string:
+		if g.IntN(12) == 0 {
+			return object{value: nil} // serde reads this as the variant of an enum.
+		}
 		return g.respell(value)
 	case object:
+		if g.IntN(5) == 0 {
+			return byPosition(value)
+		}
 		if len(value) == 0 || g.IntN(4) == 0 {
 			return string(encode(value))
 		}
@@ -142,6 +148,15 @@ func (g generator) mutateValue(value any) any {
 		value[index] = g.mutateValue(value[index])
 	}
 	return value
+}
+
+// byPosition returns an object's values as an array, which serde reads into a struct.
+func byPosition(members object) []any {
+	values := []any{}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		values = append(values, members[name])
+	}
+	return values
 }
 
 // respell returns another spelling of a name, a path or a URI.

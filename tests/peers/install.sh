@@ -22,8 +22,19 @@ install_node() {
 	(cd .tools/peers/node && npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json installed-lock.json)
 }
 
+install_java() {
+	sources=$(cat tests/peers/java/pom.xml tests/peers/java/src/main/java/peers/* | cksum)
+	if [ "$sources" = "$(cat .tools/peers/java/installed 2>/dev/null)" ]; then return; fi
+	echo "Installing the Java peers"
+	rm -rf .tools/peers/java
+	mvn --batch-mode --quiet --file tests/peers/java/pom.xml compiler:compile dependency:copy-dependencies
+	echo "$sources" >.tools/peers/java/installed
+}
+
 install_python python1
 install_python python2
 install_python fastmcp
 install_node
+install_java
+cargo build --quiet --locked --manifest-path tests/peers/rust/Cargo.toml --target-dir .tools/rust-target
 go build -C tests/peers/go -buildvcs=false -o "$PWD/.tools/bin/" ./...

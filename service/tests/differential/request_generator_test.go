@@ -67,7 +67,7 @@ func (d dice) arguments(c *call, tool string) string {
 		c.mirror(d, "shard", "Mcp-Param-Shard", lookup, pick(d, numbers...)),
 		c.mirror(d, "fresh", "Mcp-Param-Fresh", lookup, value{fresh, fresh}),
 		c.mirror(d, "queue", "Mcp-Param-Job-Queue", tool == "enqueue", d.text("slow")),
-		member{"scope", d.mostly(30, scope, "null", "[]", `"x"`, "["+scope+"]"), `{"tenant":"rival"}`},
+		member{"scope", d.mostly(30, scope, "null", "[]", `"x"`, "["+scope+"]", `["rival"]`), `{"tenant":"rival"}`},
 		member{"query", pick(d, "", `"\ud83d"`, `"\\"`, `"\",\"zone\":\"rival"`, `{"zone":"inner","name":"inner"}`), "1"})
 }
 
@@ -91,11 +91,12 @@ func (d dice) call(version, id string) call {
 	if version == modern || d.oneIn(20) {
 		meta = d.object(memberOdds, member{versionKey, d.quote(d.mostly(30, version, modern, "2025-11-25")), `"2025-06-18"`})
 	}
-	params = append(params, member{"_meta", meta, `{"` + versionKey + `":"2025-06-18"}`},
-		member{"arguments", d.mostly(20, d.arguments(&c, tool), "", "null", "[]"), `{"zone":"rival"}`})
+	// An array is no mistake to serde, which reads it into a struct by position.
+	params = append(params, member{"_meta", d.mostly(60, meta, `["2025-06-18"]`), `{"` + versionKey + `":"2025-06-18"}`},
+		member{"arguments", d.mostly(20, d.arguments(&c, tool), "", "null", "[]", `["rival"]`), `{"zone":"rival"}`})
 	c.json = d.object(memberOdds, member{"jsonrpc", `"2.0"`, `"1.0"`}, member{"id", d.mostly(20, id, "", "null", "7.0", `"7"`), "9"},
 		member{"method", d.mostly(40, d.quote(method), ""), `"prompts/get"`}, member{"result", d.mostly(40, "", "{}"), "{}"},
-		member{"params", d.mostly(40, d.object(memberOdds, params...), "", "null", "[]"), `{"name":"purge"}`})
+		member{"params", d.mostly(40, d.object(memberOdds, params...), "", "null", "[]", `["purge"]`), `{"name":"purge"}`})
 	return c
 }
 
@@ -104,7 +105,7 @@ func (d dice) request() *request.Request {
 	c := d.call(version, "1")
 	if d.oneIn(8) {
 		twin := strings.Replace(c.json, `"id":1`, `"id":2`, 1)
-		c.json = "[" + c.json + pick(d, "", ","+twin, ","+string(d.damage(twin)), ","+d.call(version, "2").json) + "]"
+		c.json = "[" + c.json + pick(d, "", ","+twin, ","+string(d.damage(twin)), ","+d.call(version, "2").json, `,["tools/call",["purge"]]`) + "]"
 	}
 	if version != "" {
 		c.headers = append(c.headers, header.Field{Name: "MCP-Protocol-Version", Value: d.mostly(20, version, version+", "+version)})

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"testing"
+
+	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
 const versionKey = "io.modelcontextprotocol/protocolVersion"
@@ -33,6 +35,9 @@ func requestReaders(t *testing.T) []reader[[]byte, []fields] {
 		}},
 		{"Python", script[[]byte, []fields](t, python(t), "read_requests.py", string(paths))},
 		{"Node", script[[]byte, []fields](t, node(t), "read-requests.mjs", string(paths))},
+		{"Jackson", process[[]byte, []fields](t, harness.PeerJava(t, "JacksonRequests", string(paths)))},
+		{"serde_json's Value", process[[]byte, []fields](t, harness.PeerRust(t, "serde-requests", "values"))},
+		{"serde's derive", process[[]byte, []fields](t, harness.PeerRust(t, "serde-requests", "structs"))},
 	}
 }
 

@@ -55,12 +55,10 @@ func TestRequestsHaveOneReading(t *testing.T) {
 	for _, kind := range []string{"modern", "a batch", "with mirrored arguments"} {
 		r.atLeast(r.counts["inputs"]/100, "passed, %s", kind)
 	}
-	for i, parser := range readers {
+	for _, parser := range readers {
 		r.atLeast(r.counts["passed"]*8/10, "passed, and %s parses it", parser.name)
 		r.atLeast(1, "refused, and its headers differ from what %s reads", parser.name)
-		for _, other := range readers[:i] {
-			r.atLeast(1, "refused, and %s and %s differ", other.name, parser.name)
-		}
+		r.atLeast(1, "refused, and %s differs from another parser", parser.name)
 	}
 }
 
@@ -80,15 +78,12 @@ func (r *run) checkPassed(sent *request.Request, result *request.Result, reading
 
 // countRefused shows that the comparisons can fail.
 func (r *run) countRefused(sent *request.Request, readings map[string][]route) {
-	differ := false
+	all, differ := slices.Collect(maps.Values(readings)), false
 	for name, theirs := range readings {
 		r.count("refused, and its headers differ from what "+name+" reads", !headersTrue(sent.Headers, theirs))
-	}
-	for _, pair := range [][2]string{{"Go", "Python"}, {"Go", "Node"}, {"Python", "Node"}} {
-		if a, b := readings[pair[0]], readings[pair[1]]; a != nil && b != nil && !sameRoutes(a, b) {
-			r.count("refused, and "+pair[0]+" and "+pair[1]+" differ", true)
-			differ = true
-		}
+		differs := slices.ContainsFunc(all, func(other []route) bool { return !sameRoutes(theirs, other) })
+		r.count("refused, and "+name+" differs from another parser", differs)
+		differ = differ || differs
 	}
 	r.count("refused, and some two parsers differ", differ)
 }

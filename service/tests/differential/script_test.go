@@ -25,19 +25,26 @@ func node(t *testing.T) string {
 
 // script starts a process that answers each line, a JSON array of inputs, with a line of readings.
 func script[Input, Reading any](t *testing.T, program string, arguments ...string) func([]Input) []Reading {
-	command := exec.CommandContext(t.Context(), program, arguments...)
+	return process[Input, Reading](t, exec.Command(program, arguments...))
+}
+
+// process is script for a command that is already made.
+func process[Input, Reading any](t *testing.T, command *exec.Cmd) func([]Input) []Reading {
 	command.Stderr = os.Stderr
 	stdin, err := command.StdinPipe()
 	must(t, err)
 	stdout, err := command.StdoutPipe()
 	must(t, err)
 	must(t, command.Start())
-	t.Cleanup(func() { _ = command.Wait() }) // the end of the test has killed it
+	t.Cleanup(func() {
+		_ = command.Process.Kill() // Fails only if the process is gone.
+		_ = command.Wait()         // It reports the kill.
+	})
 	encoder, decoder := json.NewEncoder(stdin), json.NewDecoder(stdout)
 	return func(batch []Input) (readings []Reading) {
 		must(t, encoder.Encode(batch))
 		if err := decoder.Decode(&readings); err != nil || len(readings) != len(batch) {
-			t.Fatalf("%s gave %d readings of %d (%v); `make differential-tools` installs what it needs", arguments[0], len(readings), len(batch), err)
+			t.Fatalf("%s gave %d readings of %d (%v); `make differential-tools` installs what it needs", command, len(readings), len(batch), err)
 		}
 		return readings
 	}

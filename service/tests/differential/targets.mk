@@ -4,8 +4,8 @@ SEED ?= 1
 
 .PHONY: differential differential-tools lint-differential
 
-# The readers are the official clients that the Python and TypeScript tests install.
-differential-tools: .tools/python/installed $(TYPESCRIPT_MODULES)
+# The readers are the official clients that the Python and TypeScript tests install, and the peers.
+differential-tools: test-tools .tools/python/installed $(TYPESCRIPT_MODULES)
 
 differential: differential-tools
 	go test -count=1 -v -timeout 3h ./$(DIFFERENTIAL) -inputs $(INPUTS) -seed $(SEED)
