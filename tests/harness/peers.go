@@ -27,7 +27,7 @@ func PeerNode(t testing.TB, script string, args ...string) *exec.Cmd {
 }
 
 // PeerJava returns a command that runs a class of tests/peers/java.
-func PeerJava(t testing.TB, class string, arguments ...string) *exec.Cmd {
+func PeerJava(t testing.TB, class string, args ...string) *exec.Cmd {
 	t.Helper()
 	built := Path(".tools", "peers", "java")
 	if _, err := os.Stat(filepath.Join(built, "installed")); err != nil {
@@ -36,11 +36,11 @@ func PeerJava(t testing.TB, class string, arguments ...string) *exec.Cmd {
 	classPath := filepath.Join(built, "classes") + string(os.PathListSeparator) + filepath.Join(built, "dependency", "*")
 	// The runs are short, so the optimizing compiler would cost more than it saves.
 	options := []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classPath, "peers." + class}
-	return exec.Command(Program(t, "java"), append(options, arguments...)...)
+	return exec.Command(Program(t, "java"), append(options, args...)...)
 }
 
 // PeerRust returns a command that runs a program of tests/peers/rust.
-func PeerRust(t testing.TB, program string, arguments ...string) *exec.Cmd {
+func PeerRust(t testing.TB, program string, args ...string) *exec.Cmd {
 	t.Helper()
-	return exec.Command(Program(t, Path(".tools", "rust-target", "debug", program)), arguments...)
+	return exec.Command(Program(t, Path(".tools", "rust-target", "debug", program)), args...)
 }

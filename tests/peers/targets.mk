@@ -5,3 +5,5 @@ lint-peers: .tools/python/installed $(TYPESCRIPT_MODULES) tool-golangci-lint
 	$(PYTHON_BIN)/ruff format --no-cache --check --config clients/python/pyproject.toml tests/peers/servers
 	$(TYPESCRIPT)/node_modules/.bin/oxlint --deny-warnings tests/peers/servers tests/peers/resolve.mjs
 	cd tests/peers/go && go mod tidy -diff && $(CURDIR)/$(BIN)/golangci-lint run
+	cd tests/peers/rust && cargo fmt --check && cargo clippy --locked --target-dir $(CURDIR)/.tools/rust-target -- --deny warnings
+	mvn --batch-mode --quiet --file tests/peers/java/pom.xml compiler:compile spotless:check

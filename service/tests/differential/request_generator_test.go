@@ -2,6 +2,7 @@ package differential
 
 import (
 	"encoding/base64"
+	"strconv"
 	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
@@ -24,6 +25,19 @@ var numbers = []value{
 	{"9007199254740991", "9007199254740991"}, {"-9007199254740991.0", "-9007199254740991"},
 	{"90071992547409910e-1", "9007199254740991"}, {"9007199254740993", "9007199254740993"},
 	{"42.0000000000000000001", "42"}, {"1e-400", "0"}, {"1e400", "Infinity"}, {"42.5", "42.5"}, {"42", "042"}, {"42", "0x2a"},
+}
+
+// number is one of numbers, or an integer of any size with zeros that change nothing.
+func (d dice) number() value {
+	if !d.oneIn(3) {
+		return pick(d, numbers...)
+	}
+	integer, zeros := strconv.FormatInt(1+d.Int64N(1<<d.IntN(54)), 10), strings.Repeat("0", 1+d.IntN(40))
+	return value{pick(d,
+		integer+"."+zeros,
+		integer+zeros+"e-"+strconv.Itoa(len(zeros)),
+		"0."+zeros+integer+"e"+strconv.Itoa(len(zeros)+len(integer)),
+	), integer}
 }
 
 func (d dice) text(usual ...string) value {
@@ -64,7 +78,7 @@ func (d dice) arguments(c *call, tool string) string {
 	scope := d.object(memberOdds, c.mirror(d, "tenant", "Mcp-Param-Tenant", lookup, d.text("acme")))
 	return d.object(memberOdds,
 		c.mirror(d, "zone", "Mcp-Param-Zone", lookup, d.text("eu", "us")),
-		c.mirror(d, "shard", "Mcp-Param-Shard", lookup, pick(d, numbers...)),
+		c.mirror(d, "shard", "Mcp-Param-Shard", lookup, d.number()),
 		c.mirror(d, "fresh", "Mcp-Param-Fresh", lookup, value{fresh, fresh}),
 		c.mirror(d, "queue", "Mcp-Param-Job-Queue", tool == "enqueue", d.text("slow")),
 		member{"scope", d.mostly(30, scope, "null", "[]", `"x"`, "["+scope+"]", `["rival"]`), `{"tenant":"rival"}`},

@@ -3,6 +3,7 @@ package jsonrpc
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 )
@@ -23,11 +24,15 @@ func (s *Scanner) indexObject(names []name, end int) {
 }
 
 // Argument returns the value at a path of member names under params.arguments,
-// which is empty when there is none. It fails if a step has a look-alike.
+// which is empty when there is none. It fails if a step has a look-alike, or only passes for an object.
 func (m *Message) Argument(path []string) (Value, *finding.Finding) {
 	s, at := m.scanner, m.fields[FieldArguments]
 	for depth, want := range path {
 		index, found := slices.BinarySearchFunc(s.objects, at.end, func(o argumentObject, end int32) int { return cmp.Compare(o.end, end) })
+		if !found && depth > 0 && passesForObject(s.value(at)) {
+			return "", finding.New(finding.UnmirrorableArgument, "The argument %s holds a mirrored argument, so it must be an object.", finding.Quote(path[depth-1])).
+				At(m.pointerUnder(FieldArguments, path[:depth]))
+		}
 		if !found {
 			return "", nil
 		}
@@ -43,6 +48,15 @@ func (m *Message) Argument(path []string) (Value, *finding.Finding) {
 		}
 	}
 	return s.value(at), nil
+}
+
+// passesForObject reports whether a value is no object, yet some server finds members in it.
+// serde reads an array into a struct by position, and Python servers parse an object out of a string.
+func passesForObject(value Value) bool {
+	if value.IsString() {
+		return strings.HasPrefix(strings.TrimSpace(value.LooseText()), "{")
+	}
+	return value.IsArray() && !value.IsNullOrEmptyArray()
 }
 
 func (m *Message) pointerUnder(field Field, path []string) string {

@@ -76,7 +76,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestArguments(t *testing.T) {
-	scanner, _ := scan(`{"params":{"arguments":{ "a" : { "b" : 4.2e1 , "c":{} } , "list":[{"b":1}], "k":1, "x":{"\u212a":1}},"name":"n"}}`, testOptions)
+	scanner, _ := scan(`{"params":{"arguments":{ "a" : { "b" : 4.2e1 , "c":{} } , "list":[ ], "k":1, "x":{"\u212a":1}},"name":"n"}}`, testOptions)
 	for path, want := range map[string]Value{"a.b": "4.2e1", "a.c": "{}", "a.c.d": "", "list.b": "", "b": "", "k": "1", "k.b": ""} {
 		if got, fault := scanner.Messages[0].Argument(strings.Split(path, ".")); got != want || fault != nil {
 			t.Errorf("%s: got %q and %v, want %q", path, got, fault, want)

@@ -60,7 +60,13 @@ func (s *Stage) MirrorText(member *Member, argument Argument) (text string, isIn
 	if value == "true" || value == "false" {
 		return string(value), false, nil
 	}
-	if decimal, safe := SafeInteger(value); safe {
+	decimal, safe := SafeInteger(value)
+	if safe && value.Drifts() {
+		return "", false, finding.New(finding.UnmirrorableArgument,
+			"The header %s mirrors a number that some servers round in this spelling. Write it as %s.", finding.Quote(argument.Header), decimal).
+			At(member.Pointer(argument.Pointer)).WithValue(string(value))
+	}
+	if safe {
 		return decimal, true, nil
 	}
 	return "", false, finding.New(finding.UnmirrorableArgument,

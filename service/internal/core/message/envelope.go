@@ -56,6 +56,9 @@ func (s *Stage) CheckEnvelopes() *finding.Finding {
 	hasResponse := false
 	for i, envelope := range s.envelopes {
 		s.Routings = append(s.Routings, Routing{Envelope: envelope})
+		if mismatch := s.Members[i].checkMetaType(); mismatch != nil {
+			return mismatch
+		}
 		s.noteNullOrEmptyArray(&s.Members[i], jsonrpc.FieldParams)
 		if note := s.Members[i].NullNote(&s.envelopes[i]); note != nil {
 			s.Note(note)
@@ -70,6 +73,14 @@ func (s *Stage) CheckEnvelopes() *finding.Finding {
 			"Batches are not allowed here: send each message %s.", s.wording("in its own POST", "on its own line")))
 	case s.Modern && hasResponse:
 		return s.BlameVersion(finding.New(finding.InvalidMessage, "From 2026-07-28 a client may not %s a response.", s.wording("POST", "send")))
+	}
+	return nil
+}
+
+// checkMetaType refuses an array, in which serde would find a version by its position.
+func (m *Member) checkMetaType() *finding.Finding {
+	if meta := m.Get(jsonrpc.FieldMeta); meta.IsArray() && !meta.IsNullOrEmptyArray() {
+		return finding.New(finding.InvalidParams, `The member "_meta" must be an object.`).At(m.Pointer(jsonrpc.FieldMeta.Path()))
 	}
 	return nil
 }

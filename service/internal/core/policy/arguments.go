@@ -159,6 +159,9 @@ func (e *Evaluation) decodeString(m *member) ref.Val {
 
 // decodeNumber gives an int for a whole number, however it is spelt.
 func (e *Evaluation) decodeNumber(m *member) ref.Val {
+	if m.text.Drifts() {
+		return failure("the argument %s is a number that some servers round in this spelling", e.quoteMember(m.name))
+	}
 	decimal, _ := m.text.Integer(len("-9007199254740991"))
 	whole, err := strconv.ParseInt(decimal, 10, 64)
 	if err == nil && -maxExactInteger <= whole && whole <= maxExactInteger {

@@ -88,7 +88,10 @@ func TestArguments(t *testing.T) {
 		{`arguments.n in [42]`, `{"n":4.2e1}`, forbids},
 		{`arguments.n == 0`, `{"n":-0.0}`, forbids},
 		{`arguments.n == 9007199254740991`, `{"n":9007199254740990}`, passes},
-		{`arguments.n == 9007199254740991`, `{"n":9007199254740991.0}`, forbids},
+		{`arguments.n == 9007199254740991`, `{"n":9007199254740991}`, forbids},
+		{`arguments.n == 9007199254740991`, `{"n":9007199254740991.0}`, "round in this spelling"},
+		{`arguments.n > 100`, `{"n":100.000000000000000000}`, passes},
+		{`arguments.n > 100`, `{"n":0.9999999999999999}`, passes},
 	} {
 		expect(t, c, check(compile(t, c[0]), Request{}, c[1]), c[2])
 	}
