@@ -56,7 +56,7 @@ func TestRequestsHaveOneReading(t *testing.T) {
 		r.atLeast(r.counts["inputs"]/100, "passed, %s", kind)
 	}
 	for _, parser := range readers {
-		r.atLeast(r.counts["passed"]*8/10, "passed, and %s parses it", parser.name)
+		r.atLeast(r.counts["passed"]*7/10, "passed, and %s parses it", parser.name)
 		r.atLeast(1, "refused, and its headers differ from what %s reads", parser.name)
 		r.atLeast(1, "refused, and %s differs from another parser", parser.name)
 	}

@@ -56,7 +56,7 @@ func (s *Stage) CheckEnvelopes() *finding.Finding {
 	hasResponse := false
 	for i, envelope := range s.envelopes {
 		s.Routings = append(s.Routings, Routing{Envelope: envelope})
-		if mismatch := s.Members[i].checkMetaType(); mismatch != nil {
+		if mismatch := s.Members[i].checkPositional(); mismatch != nil {
 			return mismatch
 		}
 		s.noteNullOrEmptyArray(&s.Members[i], jsonrpc.FieldParams)
@@ -77,10 +77,12 @@ func (s *Stage) CheckEnvelopes() *finding.Finding {
 	return nil
 }
 
-// checkMetaType refuses an array, in which serde would find a version by its position.
-func (m *Member) checkMetaType() *finding.Finding {
-	if meta := m.Get(jsonrpc.FieldMeta); meta.IsArray() && !meta.IsNullOrEmptyArray() {
-		return finding.New(finding.InvalidParams, `The member "_meta" must be an object.`).At(m.Pointer(jsonrpc.FieldMeta.Path()))
+// checkPositional refuses an array in which serde would find a name or a version by its position.
+func (m *Member) checkPositional() *finding.Finding {
+	for _, field := range [...]jsonrpc.Field{jsonrpc.FieldParams, jsonrpc.FieldMeta} {
+		if value := m.Get(field); value.IsArray() && !value.IsNullOrEmptyArray() {
+			return finding.New(finding.InvalidParams, "The member at %s must be an object.", field.Path()).At(m.Pointer(field.Path()))
+		}
 	}
 	return nil
 }
