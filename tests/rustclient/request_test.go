@@ -50,12 +50,10 @@ func TestALateOrRestartedServiceIsFound(t *testing.T) {
 
 func TestOnlyTheExactPathIsExempt(t *testing.T) {
 	address, upstream := startProxy(t, harness.Serve(t).GRPC, answer)
-	for path, want := range map[string]bool{
-		"/token": true, "/token?a=b": true, "/token/": false, "/%74oken": false, "/a/../token": false, "/token/../mcp": false, "//token": false,
-	} {
-		harness.Send(t, address, harness.Request{Path: path, Body: "grant_type=code"})
-		if got := len(upstream.Take()) == 1; got != want {
-			t.Errorf("%s: passed is %v", path, got)
+	for _, path := range cases.Paths(t) {
+		harness.Send(t, address, harness.Request{Path: path.Target, Body: "grant_type=code"})
+		if got := len(upstream.Take()) == 1; got != path.Listed {
+			t.Errorf("%s: passed is %v", path.Target, got)
 		}
 	}
 }

@@ -90,6 +90,10 @@ func TestABodyThatFailsOrPanicsEndsAsADeadServer(t *testing.T) {
 	})
 	wantOneError(t, harness.Send(t, address, call()).Body, "MISSING_RESPONSE")
 	wantOneError(t, harness.Send(t, address, call("Fixture-Panic: yes")).Body, "MISSING_RESPONSE")
+	body, err := io.ReadAll(harness.Open(t, address, harness.Request{Method: http.MethodGet}).Body)
+	if string(body) != event(progress) || err == nil {
+		t.Errorf("with nothing owed: read %q (%v), want the event and an abort", body, err)
+	}
 }
 
 func TestAServiceThatDiesBeforeTheHeadGives503(t *testing.T) {

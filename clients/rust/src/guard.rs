@@ -61,7 +61,8 @@ impl Client {
         let Some(Event::Head(head)) = events.message().await?.and_then(|message| message.event) else {
             return Err("the service did not begin with a head".into());
         };
-        Ok((head, Guarded { events: Some(events), sender, summary: None, on_violation: None, on_note: None }))
+        let events = Some(events);
+        Ok((head, Guarded { events, sender, summary: None, aborting: false, on_violation: None, on_note: None }))
     }
 }
 
@@ -83,6 +84,8 @@ pub struct Guarded {
     events: Option<Streaming<ValidateStreamResponse>>,
     sender: Sender,
     summary: Option<Summary>,
+    /// Is true while the error for a body that broke off is still to be returned.
+    aborting: bool,
     on_violation: Option<Callback>,
     on_note: Option<Callback>,
 }
@@ -133,8 +136,20 @@ impl http_body::Body for Guarded {
                 },
                 Some(Err(status)) => return self.fail(status.into()),
                 None if self.summary.is_none() => return self.fail("the stream has no summary".into()),
-                None => self.events = None,
+                None => {
+                    self.events = None;
+                    // Errors in the place of the answers make up for a body that broke off.
+                    self.aborting = self.sender.broke_off() && self.summary.as_ref().is_some_and(|all| all.failed == 0);
+                    if self.aborting {
+                        // hyper flushes the releases when a body is pending, and drops them when it fails.
+                        context.waker().wake_by_ref();
+                        return Poll::Pending;
+                    }
+                }
             }
+        }
+        if std::mem::take(&mut self.aborting) {
+            return Poll::Ready(Some(Err("the MCP server's response broke off".into())));
         }
         Poll::Ready(None)
     }

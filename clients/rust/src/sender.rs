@@ -26,8 +26,14 @@ const QUIET_TURNS: usize = 16;
 #[derive(Default)]
 struct State {
     probed: Notify,
-    /// Is set once the server's body has ended or broken off.
-    ended: OnceLock<()>,
+    ended: OnceLock<Ending>,
+}
+
+/// How the server's body ended.
+#[derive(PartialEq)]
+enum Ending {
+    Whole,
+    BrokenOff,
 }
 
 /// A task that reads the server's body no faster than the service takes it. Dropping this stops the
@@ -43,7 +49,7 @@ impl Sender {
         let state = Arc::new(State::default());
         let (events, mut queue) = mpsc::channel(1);
         let task = if body.is_end_stream() {
-            let _ = state.ended.set(());
+            let _ = state.ended.set(Ending::Whole);
             None
         } else {
             Some(tokio::spawn(run(body, events, state.clone())).abort_handle())
@@ -61,6 +67,10 @@ impl Sender {
 
     pub(crate) fn answer_probe(&self) {
         self.state.probed.notify_one();
+    }
+
+    pub(crate) fn broke_off(&self) -> bool {
+        self.state.ended.get() == Some(&Ending::BrokenOff)
     }
 
     /// Returns a wrapper for the call's HTTP body that resets the stream if the task is stopped.
@@ -86,12 +96,13 @@ impl Drop for Sender {
 /// A body that fails or panics ends as if the server had died, and the service answers for it.
 async fn run(body: Body, events: mpsc::Sender<Event>, state: Arc<State>) {
     let outcome = AssertUnwindSafe(send_body(body, &events, &state.probed)).catch_unwind().await;
+    let ending = if matches!(outcome, Ok(Ok(()))) { Ending::Whole } else { Ending::BrokenOff };
     if let Ok(Err(error)) = outcome
         && !events.is_closed()
     {
         tracing::warn!(%error, "the MCP server's response broke off");
     }
-    let _ = state.ended.set(());
+    let _ = state.ended.set(ending);
 }
 
 async fn send_body(mut body: Body, events: &mpsc::Sender<Event>, probed: &Notify) -> Result<(), BoxError> {
