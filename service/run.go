@@ -85,7 +85,8 @@ func startEngineOfOneProfile(ctx context.Context, options RunOptions) (*engine.E
 		if err != nil {
 			return nil, err
 		}
-		chosen, err := chooseProfile(loaded, cmp.Or(options.Profile, engine.DefaultProfile))
+		// The others are left out, so that their catalogs are not fetched.
+		chosen, err := config.Choose(loaded, cmp.Or(options.Profile, engine.DefaultProfile))
 		if err != nil {
 			return nil, err
 		}
@@ -94,8 +95,8 @@ func startEngineOfOneProfile(ctx context.Context, options RunOptions) (*engine.E
 		}
 		return func() {
 			chosen.Tokens = nil // Stdio carries no token, so no keys are fetched.
-			current = chosen
-			configured.apply([]config.Profile{*chosen})
+			current = &chosen
+			configured.apply([]config.Profile{chosen})
 		}, nil
 	}}
 	if err := files.Reload(); err != nil {
@@ -103,18 +104,6 @@ func startEngineOfOneProfile(ctx context.Context, options RunOptions) (*engine.E
 	}
 	go files.Watch(ctx, nil, func(err error) { reportReload(observer, "config", err) })
 	return judge, nil
-}
-
-// chooseProfile leaves out the others, so that their catalogs are not fetched.
-func chooseProfile(loaded []config.Profile, name string) (*config.Profile, error) {
-	var names []string
-	for _, profile := range loaded {
-		if profile.Name == name {
-			return &profile, nil
-		}
-		names = append(names, profile.Name)
-	}
-	return nil, fmt.Errorf("there is no profile %q: give --profile one of %q", name, names)
 }
 
 // awaitServer passes signals on until the server has ended and the client has its last answers.

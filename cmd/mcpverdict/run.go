@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -27,11 +29,23 @@ func (c *runCommand) serverCommand() ([]string, error) {
 	return words[1:], nil
 }
 
+// expandHome reads a leading ~/, since no shell has read the words of an mcpServers entry.
+func expandHome(path string) string {
+	rest, isInHome := strings.CutPrefix(path, "~/")
+	home, err := os.UserHomeDir()
+	if !isInHome || err != nil {
+		return path
+	}
+	return filepath.Join(home, rest)
+}
+
 func (c *runCommand) Run(command *kong.Context) error {
 	server, err := c.serverCommand()
 	if err != nil {
 		return err
 	}
+	c.Config = expandHome(c.Config)
+	c.Tools = expandHome(c.Tools)
 	log := startLog()
 	defer log.Flush(logFlushTimeout)
 	status, err := service.Run(service.RunOptions{

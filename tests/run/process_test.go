@@ -91,6 +91,15 @@ func TestSignalEndsASessionWhoseClientDoesNotRead(t *testing.T) {
 	}
 }
 
+func TestATildeInTheConfigsPathIsTheHome(t *testing.T) {
+	harness.Binary(t) // Go keeps its caches in the real home.
+	t.Setenv("HOME", filepath.Dir(harness.WriteFile(t, "mine.yaml", "profiles: {mine: {}}")))
+	s := start(t, "exit 7", "--config", "~/mine.yaml", "--profile", "mine")
+	if _, status := s.finish(); status != 7 {
+		t.Errorf("the status is %d", status)
+	}
+}
+
 func TestFailuresToStart(t *testing.T) {
 	marker := filepath.Join(t.TempDir(), "started")
 	script := harness.WriteFile(t, "script", "#!/nonesuch\n")

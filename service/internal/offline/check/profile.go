@@ -38,14 +38,7 @@ func findProfile(source config.Source, name string) (config.Profile, error) {
 	if err != nil {
 		return config.Profile{}, err
 	}
-	var names []string
-	for _, profile := range profiles {
-		if profile.Name == name {
-			return profile, nil
-		}
-		names = append(names, profile.Name)
-	}
-	return config.Profile{}, fmt.Errorf("there is no profile %q; --profile may be one of %q", name, names)
+	return config.Choose(profiles, name)
 }
 
 // Config loads a configuration, and describes each profile in a line, with its warnings. It contacts no server.
