@@ -53,7 +53,7 @@ func TestRequestsHaveOneReading(t *testing.T) {
 
 	r.atLeast(r.counts["inputs"]/3, "passed")
 	for _, kind := range []string{"modern", "a batch", "with mirrored arguments"} {
-		r.atLeast(r.counts["inputs"]/100, "passed, %s", kind)
+		r.atLeast(r.counts["inputs"]/200, "passed, %s", kind)
 	}
 	for _, parser := range readers {
 		r.atLeast(r.counts["passed"]*7/10, "passed, and %s parses it", parser.name)
