@@ -12,7 +12,7 @@ PIN.everything-server := github.com/modelcontextprotocol/go-sdk/conformance/ever
 GENERATORS := tool-buf tool-protoc-gen-go tool-protoc-gen-go-grpc
 
 # Each client in another language has its own generate-, test- and lint- target.
-LANGUAGES := python typescript rust
+LANGUAGES := python typescript java rust
 
 .PHONY: build generate released-contract test test-go test-tools lint lint-go bench fuzz
 
@@ -40,7 +40,7 @@ test-go: test-tools differential-tools
 	go test -race ./service ./service/internal/...
 	go test ./cmd/... ./clients/go/...
 	go test -count=1 -race $(RACED)
-	go test -count=1 $(filter-out $(shell go list $(RACED) $(ALONE)),$(shell go list ./service/tests/... ./tests/...))
+	go test -count=1 $(filter-out $(shell go list $(RACED) $(ALONE) ./tests/javaclient),$(shell go list ./service/tests/... ./tests/...))
 	go test -count=1 $(ALONE)
 
 test-tools: tool-everything-server
