@@ -1,6 +1,7 @@
 package javaclient_test
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -230,6 +231,18 @@ func testRequests(t *testing.T, gateway program) {
 		large := call()
 		large.Body, large.Chunked = callBody+strings.Repeat(" ", 100), chunked
 		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}, harness.Send(t, address, large))
+	}
+	for _, padding := range []int{0, 100 << 10} {
+		stalled := harness.Dial(t, address)
+		harness.Must(io.WriteString(stalled, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"+
+			"Content-Length: 1000000\r\n\r\n"+callBody+strings.Repeat(" ", padding)))
+		reply, err := http.ReadResponse(bufio.NewReader(stalled), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := harness.Response{Status: reply.StatusCode, Header: reply.Header, Body: string(harness.Must(io.ReadAll(reply.Body)))}
+		reply.Body.Close()
+		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}, got)
 	}
 	consumed := unavailable
 	consumed.Says = []string{"consumed"}

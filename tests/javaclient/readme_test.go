@@ -17,8 +17,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
-const noPurge = `version: 1
-profiles:
+const noPurge = `profiles:
   default:
     rules:
       - {name: no-purge, deny: 'method == "tools/call" && name == "purge"'}

@@ -75,6 +75,22 @@ final class GuardedExchange {
       awaitEnd();
     }
     detach();
+    if (!outlet.clientLeft()) {
+      requireWhole();
+    }
+  }
+
+  /** A container closes the response when a forward returns, so the releases must be out by then. */
+  void forward(FilterChain chain, ServletRequest judged, ServletResponse guarded) throws IOException, ServletException {
+    GuardedAsync earlier = async;
+    chain.doFilter(judged, guarded);
+    if (async == earlier) {
+      awaitEnd();
+      requireWhole();
+    }
+  }
+
+  private void requireWhole() throws IOException {
     if (outcome.isCompletedExceptionally()) {
       throw new IOException("The response could not be guarded to its end.");
     }

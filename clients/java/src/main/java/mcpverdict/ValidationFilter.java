@@ -34,9 +34,6 @@ public final class ValidationFilter implements Filter {
   private static final String PASS = Pass.class.getName();
   private static final String EXCHANGE = GuardedExchange.class.getName();
 
-  /** This much of a body that is too large is read for its id. */
-  private static final int MAX_BODY_START = 64 << 10;
-
   private final Client client;
   private final Set<String> exempt;
   private final int maxBody;
@@ -81,7 +78,7 @@ public final class ValidationFilter implements Filter {
     FilterRegistration.Dynamic registration = context.addFilter("mcpverdict", this);
     registration.setAsyncSupported(true);
     registration.addMappingForUrlPatterns(
-        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC), true, "/*");
+        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC, DispatcherType.FORWARD), true, "/*");
   }
 
   /** Returns the judgement on a request that the filter has passed, or null on an exempt path. */
@@ -97,6 +94,8 @@ public final class ValidationFilter implements Filter {
     if (request.getAttribute(EXCHANGE) instanceof GuardedExchange exchange) {
       if (dispatch == DispatcherType.ASYNC) {
         exchange.serve(chain, request, response);
+      } else if (dispatch == DispatcherType.FORWARD) {
+        exchange.forward(chain, request, response);
       } else if (dispatch == DispatcherType.REQUEST) {
         throw new ServletException(
             "The request has met two ValidationFilters. Map only one to a path.");
@@ -112,6 +111,11 @@ public final class ValidationFilter implements Filter {
 
   private void check(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
       throws IOException, ServletException {
+    long declared = request.getContentLengthLong();
+    if (declared > maxBody && request.isAsyncSupported()) {
+      BodyStart.read(request, start -> new Outlet(response).refuse(tooLarge(request, declared, start)));
+      return;
+    }
     ValidateRequest sent;
     Pass pass;
     try {
@@ -134,21 +138,12 @@ public final class ValidationFilter implements Filter {
   }
 
   private ValidateRequest read(HttpServletRequest request) throws Refusal {
-    String query = request.getQueryString();
     long declared = request.getContentLengthLong();
-    ByteString body =
-        readBody(
-            request, declared > maxBody ? (int) Math.min(declared, MAX_BODY_START) : maxBody + 1);
-    ValidateRequest.Builder sent =
-        ValidateRequest.newBuilder()
-            .setHttpMethod(request.getMethod())
-            .setPath(request.getRequestURI() + (query == null ? "" : "?" + query))
-            .addAllHeaders(lines(request));
-    long size = Math.max(declared, body.size());
-    if (size > maxBody) {
-      sent.setBody(body.substring(0, Math.min(body.size(), MAX_BODY_START))).setBodyCut(true);
-      throw Refusal.tooLarge(size, maxBody, idAtStart(sent.build()));
+    ByteString body = readBody(request, maxBody + 1);
+    if (body.size() > maxBody) {
+      throw tooLarge(request, Math.max(declared, body.size()), body);
     }
+    ValidateRequest.Builder sent = head(request);
     // A client that sends less than it declared causes an error, not a short body.
     if (body.size() < declared) {
       throw Refusal.consumed();
@@ -174,13 +169,25 @@ public final class ValidationFilter implements Filter {
     }
   }
 
-  /** Has the service find the id in the start of a body. It is empty if that fails. */
-  private String idAtStart(ValidateRequest start) {
+  /** Has the service find the id in the start of the body. */
+  private Refusal tooLarge(HttpServletRequest request, long size, ByteString body) {
+    ByteString start = body.substring(0, Math.min(body.size(), BodyStart.MAX_BYTES));
+    String id;
     try {
-      return client.validate(start).verdict().getShadowed().getId();
+      Pass pass = client.validate(head(request).setBody(start).setBodyCut(true).build());
+      id = pass.verdict().getShadowed().getId();
     } catch (Refusal refusal) {
-      return refusal.finding().getId();
+      id = refusal.finding().getId();
     }
+    return Refusal.tooLarge(size, maxBody, id);
+  }
+
+  private static ValidateRequest.Builder head(HttpServletRequest request) {
+    String query = request.getQueryString();
+    return ValidateRequest.newBuilder()
+        .setHttpMethod(request.getMethod())
+        .setPath(request.getRequestURI() + (query == null ? "" : "?" + query))
+        .addAllHeaders(lines(request));
   }
 
   private static List<Header> lines(HttpServletRequest request) {

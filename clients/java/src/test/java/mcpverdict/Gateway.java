@@ -51,6 +51,9 @@ final class Gateway {
   private static Connector connector() {
     Connector connector = new Connector();
     connector.setPort(0);
+    // Tomcat would refuse these paths itself, and the cases are about the filter.
+    connector.setProperty("relaxedPathChars", "\\");
+    connector.setAllowBackslash(true);
     connector.setProperty("address", "127.0.0.1");
     connector.setProperty("minSpareThreads", "1");
     TOMCAT.getService().addConnector(connector);
@@ -89,7 +92,7 @@ final class Gateway {
     var registration = context.addFilter("byPort", byPort);
     registration.setAsyncSupported(true);
     registration.addMappingForUrlPatterns(
-        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC), true, "/*");
+        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC, DispatcherType.FORWARD), true, "/*");
   }
 
   private static Map<String, Object> json(String text) {

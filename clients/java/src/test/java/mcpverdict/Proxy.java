@@ -11,6 +11,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.util.Collections;
+import java.util.Locale;
 import java.util.Set;
 
 /** Passes a request to the port's upstream, and streams the response back. */
@@ -29,7 +30,7 @@ final class Proxy extends HttpServlet {
     var body = HttpRequest.BodyPublishers.ofByteArray(request.getInputStream().readAllBytes());
     var forwarded = HttpRequest.newBuilder(target).method(request.getMethod(), body);
     for (String name : Collections.list(request.getHeaderNames())) {
-      if (!FRAMING.contains(name)) {
+      if (!FRAMING.contains(name.toLowerCase(Locale.ROOT))) {
         Collections.list(request.getHeaders(name)).forEach(value -> forwarded.header(name, value));
       }
     }
