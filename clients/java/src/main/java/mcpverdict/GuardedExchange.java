@@ -80,8 +80,11 @@ final class GuardedExchange {
     }
   }
 
-  /** A container closes the response when a forward returns, so the releases must be out by then. */
-  void forward(FilterChain chain, ServletRequest judged, ServletResponse guarded) throws IOException, ServletException {
+  /**
+   * A container closes the response when a forward returns, so the releases must be out by then.
+   */
+  void forward(FilterChain chain, ServletRequest judged, ServletResponse guarded)
+      throws IOException, ServletException {
     GuardedAsync earlier = async;
     chain.doFilter(judged, guarded);
     if (async == earlier) {

@@ -78,7 +78,9 @@ public final class ValidationFilter implements Filter {
     FilterRegistration.Dynamic registration = context.addFilter("mcpverdict", this);
     registration.setAsyncSupported(true);
     registration.addMappingForUrlPatterns(
-        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC, DispatcherType.FORWARD), true, "/*");
+        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC, DispatcherType.FORWARD),
+        true,
+        "/*");
   }
 
   /** Returns the judgement on a request that the filter has passed, or null on an exempt path. */
@@ -113,7 +115,8 @@ public final class ValidationFilter implements Filter {
       throws IOException, ServletException {
     long declared = request.getContentLengthLong();
     if (declared > maxBody && request.isAsyncSupported()) {
-      BodyStart.read(request, start -> new Outlet(response).refuse(tooLarge(request, declared, start)));
+      BodyStart.read(
+          request, start -> new Outlet(response).refuse(tooLarge(request, declared, start)));
       return;
     }
     ValidateRequest sent;

@@ -92,7 +92,9 @@ final class Gateway {
     var registration = context.addFilter("byPort", byPort);
     registration.setAsyncSupported(true);
     registration.addMappingForUrlPatterns(
-        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC, DispatcherType.FORWARD), true, "/*");
+        EnumSet.of(DispatcherType.REQUEST, DispatcherType.ASYNC, DispatcherType.FORWARD),
+        true,
+        "/*");
   }
 
   private static Map<String, Object> json(String text) {
