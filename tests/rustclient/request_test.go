@@ -37,6 +37,15 @@ func TestWhatCannotBeJudgedIsRefused(t *testing.T) {
 	}
 }
 
+func TestABodyConsumedEarlierIsRefused(t *testing.T) {
+	address, upstream := startProxy(t, harness.Serve(t).GRPC, answer)
+	got := harness.Send(t, address, call("Fixture-Consume: yes"))
+	unavailable.AssertReply(t, replyOf(got))
+	if !strings.Contains(got.Body, "consumed") || len(upstream.Take()) > 0 {
+		t.Errorf("got %s", got.Body)
+	}
+}
+
 func TestALateOrRestartedServiceIsFound(t *testing.T) {
 	socket := "unix:" + filepath.Join(t.TempDir(), "s")
 	address, _ := startProxy(t, socket, answer)

@@ -3,6 +3,7 @@
 package rustclient_test
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -96,6 +97,26 @@ func TestABodyThatFailsOrPanicsEndsAsADeadServer(t *testing.T) {
 	}
 }
 
+func TestABodyThatFailsWithNothingOwedIsAborted(t *testing.T) {
+	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
+		_ = sendEvents(w, event(result))
+		panic(http.ErrAbortHandler)
+	})
+	for range 20 {
+		got, err := io.ReadAll(harness.Open(t, address, call()).Body)
+		if string(got) != event(result) || !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Fatalf("read %q (%v), want the answer and then an abort", got, err)
+		}
+	}
+}
+
+func TestTheLayersOwnDelayDoesNotUseUpTheSettleWindow(t *testing.T) {
+	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
+		_ = sendEvents(w, event(result))
+	})
+	wantOneError(t, harness.Send(t, address, call("Fixture-Stall: yes")).Body, "DUPLICATE_RESPONSE")
+}
+
 func TestAServiceThatDiesBeforeTheHeadGives503(t *testing.T) {
 	service := harness.Serve(t)
 	address, _ := startProxy(t, service.GRPC, func(w http.ResponseWriter, r *http.Request) {
@@ -117,7 +138,7 @@ func TestAServiceThatDiesAfterTheHeadAbortsTheConnection(t *testing.T) {
 	stream := harness.Open(t, address, call())
 	wantNext(t, stream.Body, event(progress))
 	service.Kill()
-	if rest, err := io.ReadAll(stream.Body); err != io.ErrUnexpectedEOF || len(rest) > 0 { //nolint:errorlint // net/http does not wrap it.
+	if rest, err := io.ReadAll(stream.Body); !errors.Is(err, io.ErrUnexpectedEOF) || len(rest) > 0 {
 		t.Errorf("read %q (%v), want an abort", rest, err)
 	}
 	harness.Eventually(t, "the server to be told", left.Load)

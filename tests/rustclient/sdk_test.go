@@ -86,7 +86,7 @@ func TestConformanceIsAsGoodAsDirect(t *testing.T) {
 		server, revision string
 		// floor keeps a broken direct run from making the comparison empty.
 		floor int
-	}{{"everything", modern, 160}, {"everything", legacy, 80}, {"rmcp", modern, 20}, {"rmcp", legacy, 10}} {
+	}{{"everything", modern, 160}, {"everything", legacy, 80}, {"rmcp", modern, 80}, {"rmcp", legacy, 35}} {
 		t.Run(test.server+"/"+test.revision, func(t *testing.T) {
 			t.Parallel()
 			service := "SERVICE=" + harness.Serve(t, "--tools", harness.WriteFile(t, "tools.json", everythingTools)).GRPC
