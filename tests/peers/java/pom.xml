@@ -41,16 +41,6 @@
         <artifactId>maven-dependency-plugin</artifactId>
         <version>3.11.0</version>
       </plugin>
-      <plugin>
-        <groupId>com.diffplug.spotless</groupId>
-        <artifactId>spotless-maven-plugin</artifactId>
-        <version>3.11.0</version>
-        <configuration>
-          <java>
-            <googleJavaFormat/>
-          </java>
-        </configuration>
-      </plugin>
     </plugins>
   </build>
 </project>
