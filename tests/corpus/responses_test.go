@@ -16,6 +16,7 @@ import (
 func TestValidateStream(t *testing.T) {
 	client := pb.NewValidationServiceClient(harness.Serve(t).Dial())
 	for _, response := range cases.Responses(t) {
+		checkWhole(t, client, response)
 		for cutting, size := range map[string]int{"whole": math.MaxInt, "byte by byte": 1} {
 			t.Run(response.Name+"/"+cutting, func(t *testing.T) {
 				checkStream(t, response, guard(t, client, response.Open(), []byte(response.Client), response.Body, size))

@@ -1416,6 +1416,107 @@ func (*ValidateStreamResponse_ForwardEnd) isValidateStreamResponse_Event() {}
 
 func (*ValidateStreamResponse_Probe) isValidateStreamResponse_Event() {}
 
+// A server's response, from its start to its end.
+type ValidateWholeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As on a stream, but not for stdio. No probe is sent.
+	Open *Open `protobuf:"bytes,1,opt,name=open,proto3" json:"open,omitempty"`
+	// All of the server's bytes.
+	Body          []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidateWholeRequest) Reset() {
+	*x = ValidateWholeRequest{}
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidateWholeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidateWholeRequest) ProtoMessage() {}
+
+func (x *ValidateWholeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidateWholeRequest.ProtoReflect.Descriptor instead.
+func (*ValidateWholeRequest) Descriptor() ([]byte, []int) {
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ValidateWholeRequest) GetOpen() *Open {
+	if x != nil {
+		return x.Open
+	}
+	return nil
+}
+
+func (x *ValidateWholeRequest) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+// The judgement on a whole response.
+type ValidateWholeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What a stream would have sent, from head to summary.
+	Events        []*ValidateStreamResponse `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidateWholeResponse) Reset() {
+	*x = ValidateWholeResponse{}
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidateWholeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidateWholeResponse) ProtoMessage() {}
+
+func (x *ValidateWholeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidateWholeResponse.ProtoReflect.Descriptor instead.
+func (*ValidateWholeResponse) Descriptor() ([]byte, []int) {
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ValidateWholeResponse) GetEvents() []*ValidateStreamResponse {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
 // How to begin the response to the client.
 type Head struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1429,7 +1530,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1441,7 +1542,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[15]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1454,7 +1555,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{15}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Head) GetStatus() uint32 {
@@ -1488,7 +1589,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[16]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1601,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_mcpverdict_v1_validation_proto_msgTypes[16]
+	mi := &file_mcpverdict_v1_validation_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1614,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{16}
+	return file_mcpverdict_v1_validation_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Summary) GetValid() bool {
@@ -1630,7 +1731,12 @@ const file_mcpverdict_v1_validation_proto_rawDesc = "" +
 	"\vforward_end\x18\b \x01(\v2\x18.mcpverdict.v1.ClientEndH\x00R\n" +
 	"forwardEnd\x12,\n" +
 	"\x05probe\x18\t \x01(\v2\x14.mcpverdict.v1.ProbeH\x00R\x05probeB\a\n" +
-	"\x05event\"P\n" +
+	"\x05event\"S\n" +
+	"\x14ValidateWholeRequest\x12'\n" +
+	"\x04open\x18\x01 \x01(\v2\x13.mcpverdict.v1.OpenR\x04open\x12\x12\n" +
+	"\x04body\x18\x02 \x01(\fR\x04body\"V\n" +
+	"\x15ValidateWholeResponse\x12=\n" +
+	"\x06events\x18\x01 \x03(\v2%.mcpverdict.v1.ValidateStreamResponseR\x06events\"P\n" +
 	"\x04Head\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x120\n" +
 	"\x05edits\x18\x02 \x01(\v2\x1a.mcpverdict.v1.HeaderEditsR\x05edits\"m\n" +
@@ -1651,10 +1757,11 @@ const file_mcpverdict_v1_validation_proto_rawDesc = "" +
 	"\x14EXCHANGE_KIND_RESUME\x10\x03\x12\x17\n" +
 	"\x13EXCHANGE_KIND_STDIO\x10\x04\x12\x1a\n" +
 	"\x16EXCHANGE_KIND_HTTP_SSE\x10\x05\x12\x1e\n" +
-	"\x1aEXCHANGE_KIND_PASS_THROUGH\x10\x062\xc3\x01\n" +
+	"\x1aEXCHANGE_KIND_PASS_THROUGH\x10\x062\x9f\x02\n" +
 	"\x11ValidationService\x12K\n" +
 	"\bValidate\x12\x1e.mcpverdict.v1.ValidateRequest\x1a\x1f.mcpverdict.v1.ValidateResponse\x12a\n" +
-	"\x0eValidateStream\x12$.mcpverdict.v1.ValidateStreamRequest\x1a%.mcpverdict.v1.ValidateStreamResponse(\x010\x01BGZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3"
+	"\x0eValidateStream\x12$.mcpverdict.v1.ValidateStreamRequest\x1a%.mcpverdict.v1.ValidateStreamResponse(\x010\x01\x12Z\n" +
+	"\rValidateWhole\x12#.mcpverdict.v1.ValidateWholeRequest\x1a$.mcpverdict.v1.ValidateWholeResponseBGZEgithub.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1;mcpverdictv1b\x06proto3"
 
 var (
 	file_mcpverdict_v1_validation_proto_rawDescOnce sync.Once
@@ -1669,7 +1776,7 @@ func file_mcpverdict_v1_validation_proto_rawDescGZIP() []byte {
 }
 
 var file_mcpverdict_v1_validation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_mcpverdict_v1_validation_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_mcpverdict_v1_validation_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_mcpverdict_v1_validation_proto_goTypes = []any{
 	(MessageKind)(0),               // 0: mcpverdict.v1.MessageKind
 	(ExchangeKind)(0),              // 1: mcpverdict.v1.ExchangeKind
@@ -1688,27 +1795,29 @@ var file_mcpverdict_v1_validation_proto_goTypes = []any{
 	(*ClientEnd)(nil),              // 14: mcpverdict.v1.ClientEnd
 	(*Open)(nil),                   // 15: mcpverdict.v1.Open
 	(*ValidateStreamResponse)(nil), // 16: mcpverdict.v1.ValidateStreamResponse
-	(*Head)(nil),                   // 17: mcpverdict.v1.Head
-	(*Summary)(nil),                // 18: mcpverdict.v1.Summary
-	nil,                            // 19: mcpverdict.v1.Message.ParamsEntry
-	(*structpb.Struct)(nil),        // 20: google.protobuf.Struct
-	(*Finding)(nil),                // 21: mcpverdict.v1.Finding
-	(*durationpb.Duration)(nil),    // 22: google.protobuf.Duration
+	(*ValidateWholeRequest)(nil),   // 17: mcpverdict.v1.ValidateWholeRequest
+	(*ValidateWholeResponse)(nil),  // 18: mcpverdict.v1.ValidateWholeResponse
+	(*Head)(nil),                   // 19: mcpverdict.v1.Head
+	(*Summary)(nil),                // 20: mcpverdict.v1.Summary
+	nil,                            // 21: mcpverdict.v1.Message.ParamsEntry
+	(*structpb.Struct)(nil),        // 22: google.protobuf.Struct
+	(*Finding)(nil),                // 23: mcpverdict.v1.Finding
+	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
 }
 var file_mcpverdict_v1_validation_proto_depIdxs = []int32{
 	2,  // 0: mcpverdict.v1.ValidateRequest.headers:type_name -> mcpverdict.v1.Header
-	20, // 1: mcpverdict.v1.ValidateRequest.claims:type_name -> google.protobuf.Struct
+	22, // 1: mcpverdict.v1.ValidateRequest.claims:type_name -> google.protobuf.Struct
 	5,  // 2: mcpverdict.v1.ValidateResponse.verdict:type_name -> mcpverdict.v1.Verdict
 	8,  // 3: mcpverdict.v1.ValidateResponse.mismatch:type_name -> mcpverdict.v1.Mismatch
-	21, // 4: mcpverdict.v1.ValidateResponse.notes:type_name -> mcpverdict.v1.Finding
+	23, // 4: mcpverdict.v1.ValidateResponse.notes:type_name -> mcpverdict.v1.Finding
 	6,  // 5: mcpverdict.v1.Verdict.messages:type_name -> mcpverdict.v1.Message
 	7,  // 6: mcpverdict.v1.Verdict.edits:type_name -> mcpverdict.v1.HeaderEdits
 	10, // 7: mcpverdict.v1.Verdict.exchange:type_name -> mcpverdict.v1.Exchange
-	21, // 8: mcpverdict.v1.Verdict.shadowed:type_name -> mcpverdict.v1.Finding
+	23, // 8: mcpverdict.v1.Verdict.shadowed:type_name -> mcpverdict.v1.Finding
 	0,  // 9: mcpverdict.v1.Message.kind:type_name -> mcpverdict.v1.MessageKind
-	19, // 10: mcpverdict.v1.Message.params:type_name -> mcpverdict.v1.Message.ParamsEntry
+	21, // 10: mcpverdict.v1.Message.params:type_name -> mcpverdict.v1.Message.ParamsEntry
 	2,  // 11: mcpverdict.v1.HeaderEdits.set:type_name -> mcpverdict.v1.Header
-	21, // 12: mcpverdict.v1.Mismatch.finding:type_name -> mcpverdict.v1.Finding
+	23, // 12: mcpverdict.v1.Mismatch.finding:type_name -> mcpverdict.v1.Finding
 	9,  // 13: mcpverdict.v1.Mismatch.reply:type_name -> mcpverdict.v1.HttpReply
 	2,  // 14: mcpverdict.v1.HttpReply.headers:type_name -> mcpverdict.v1.Header
 	1,  // 15: mcpverdict.v1.Exchange.kind:type_name -> mcpverdict.v1.ExchangeKind
@@ -1718,25 +1827,29 @@ var file_mcpverdict_v1_validation_proto_depIdxs = []int32{
 	13, // 19: mcpverdict.v1.ValidateStreamRequest.caught_up:type_name -> mcpverdict.v1.Probe
 	10, // 20: mcpverdict.v1.Open.exchange:type_name -> mcpverdict.v1.Exchange
 	2,  // 21: mcpverdict.v1.Open.headers:type_name -> mcpverdict.v1.Header
-	22, // 22: mcpverdict.v1.Open.settle:type_name -> google.protobuf.Duration
-	20, // 23: mcpverdict.v1.Open.claims:type_name -> google.protobuf.Struct
-	17, // 24: mcpverdict.v1.ValidateStreamResponse.head:type_name -> mcpverdict.v1.Head
-	21, // 25: mcpverdict.v1.ValidateStreamResponse.violation:type_name -> mcpverdict.v1.Finding
-	21, // 26: mcpverdict.v1.ValidateStreamResponse.note:type_name -> mcpverdict.v1.Finding
-	18, // 27: mcpverdict.v1.ValidateStreamResponse.summary:type_name -> mcpverdict.v1.Summary
-	21, // 28: mcpverdict.v1.ValidateStreamResponse.refusal:type_name -> mcpverdict.v1.Finding
+	24, // 22: mcpverdict.v1.Open.settle:type_name -> google.protobuf.Duration
+	22, // 23: mcpverdict.v1.Open.claims:type_name -> google.protobuf.Struct
+	19, // 24: mcpverdict.v1.ValidateStreamResponse.head:type_name -> mcpverdict.v1.Head
+	23, // 25: mcpverdict.v1.ValidateStreamResponse.violation:type_name -> mcpverdict.v1.Finding
+	23, // 26: mcpverdict.v1.ValidateStreamResponse.note:type_name -> mcpverdict.v1.Finding
+	20, // 27: mcpverdict.v1.ValidateStreamResponse.summary:type_name -> mcpverdict.v1.Summary
+	23, // 28: mcpverdict.v1.ValidateStreamResponse.refusal:type_name -> mcpverdict.v1.Finding
 	14, // 29: mcpverdict.v1.ValidateStreamResponse.forward_end:type_name -> mcpverdict.v1.ClientEnd
 	13, // 30: mcpverdict.v1.ValidateStreamResponse.probe:type_name -> mcpverdict.v1.Probe
-	7,  // 31: mcpverdict.v1.Head.edits:type_name -> mcpverdict.v1.HeaderEdits
-	3,  // 32: mcpverdict.v1.ValidationService.Validate:input_type -> mcpverdict.v1.ValidateRequest
-	12, // 33: mcpverdict.v1.ValidationService.ValidateStream:input_type -> mcpverdict.v1.ValidateStreamRequest
-	4,  // 34: mcpverdict.v1.ValidationService.Validate:output_type -> mcpverdict.v1.ValidateResponse
-	16, // 35: mcpverdict.v1.ValidationService.ValidateStream:output_type -> mcpverdict.v1.ValidateStreamResponse
-	34, // [34:36] is the sub-list for method output_type
-	32, // [32:34] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	15, // 31: mcpverdict.v1.ValidateWholeRequest.open:type_name -> mcpverdict.v1.Open
+	16, // 32: mcpverdict.v1.ValidateWholeResponse.events:type_name -> mcpverdict.v1.ValidateStreamResponse
+	7,  // 33: mcpverdict.v1.Head.edits:type_name -> mcpverdict.v1.HeaderEdits
+	3,  // 34: mcpverdict.v1.ValidationService.Validate:input_type -> mcpverdict.v1.ValidateRequest
+	12, // 35: mcpverdict.v1.ValidationService.ValidateStream:input_type -> mcpverdict.v1.ValidateStreamRequest
+	17, // 36: mcpverdict.v1.ValidationService.ValidateWhole:input_type -> mcpverdict.v1.ValidateWholeRequest
+	4,  // 37: mcpverdict.v1.ValidationService.Validate:output_type -> mcpverdict.v1.ValidateResponse
+	16, // 38: mcpverdict.v1.ValidationService.ValidateStream:output_type -> mcpverdict.v1.ValidateStreamResponse
+	18, // 39: mcpverdict.v1.ValidationService.ValidateWhole:output_type -> mcpverdict.v1.ValidateWholeResponse
+	37, // [37:40] is the sub-list for method output_type
+	34, // [34:37] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_mcpverdict_v1_validation_proto_init() }
@@ -1774,7 +1887,7 @@ func file_mcpverdict_v1_validation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mcpverdict_v1_validation_proto_rawDesc), len(file_mcpverdict_v1_validation_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	ValidationService_Validate_FullMethodName       = "/mcpverdict.v1.ValidationService/Validate"
 	ValidationService_ValidateStream_FullMethodName = "/mcpverdict.v1.ValidationService/ValidateStream"
+	ValidationService_ValidateWhole_FullMethodName  = "/mcpverdict.v1.ValidationService/ValidateWhole"
 )
 
 // ValidationServiceClient is the client API for ValidationService service.
@@ -35,6 +36,9 @@ type ValidationServiceClient interface {
 	// Consumes one response and returns the bytes that are safe to deliver: at
 	// most one JSON-RPC response for each request id.
 	ValidateStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ValidateStreamRequest, ValidateStreamResponse], error)
+	// Does the same in one cheaper call, for a small HTTP response that has ended.
+	// If the events pass 256 KiB, it fails with RESOURCE_EXHAUSTED: use a stream.
+	ValidateWhole(ctx context.Context, in *ValidateWholeRequest, opts ...grpc.CallOption) (*ValidateWholeResponse, error)
 }
 
 type validationServiceClient struct {
@@ -68,6 +72,16 @@ func (c *validationServiceClient) ValidateStream(ctx context.Context, opts ...gr
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ValidationService_ValidateStreamClient = grpc.BidiStreamingClient[ValidateStreamRequest, ValidateStreamResponse]
 
+func (c *validationServiceClient) ValidateWhole(ctx context.Context, in *ValidateWholeRequest, opts ...grpc.CallOption) (*ValidateWholeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ValidateWholeResponse)
+	err := c.cc.Invoke(ctx, ValidationService_ValidateWhole_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ValidationServiceServer is the server API for ValidationService service.
 // All implementations must embed UnimplementedValidationServiceServer
 // for forward compatibility.
@@ -80,6 +94,9 @@ type ValidationServiceServer interface {
 	// Consumes one response and returns the bytes that are safe to deliver: at
 	// most one JSON-RPC response for each request id.
 	ValidateStream(grpc.BidiStreamingServer[ValidateStreamRequest, ValidateStreamResponse]) error
+	// Does the same in one cheaper call, for a small HTTP response that has ended.
+	// If the events pass 256 KiB, it fails with RESOURCE_EXHAUSTED: use a stream.
+	ValidateWhole(context.Context, *ValidateWholeRequest) (*ValidateWholeResponse, error)
 	mustEmbedUnimplementedValidationServiceServer()
 }
 
@@ -95,6 +112,9 @@ func (UnimplementedValidationServiceServer) Validate(context.Context, *ValidateR
 }
 func (UnimplementedValidationServiceServer) ValidateStream(grpc.BidiStreamingServer[ValidateStreamRequest, ValidateStreamResponse]) error {
 	return status.Error(codes.Unimplemented, "method ValidateStream not implemented")
+}
+func (UnimplementedValidationServiceServer) ValidateWhole(context.Context, *ValidateWholeRequest) (*ValidateWholeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ValidateWhole not implemented")
 }
 func (UnimplementedValidationServiceServer) mustEmbedUnimplementedValidationServiceServer() {}
 func (UnimplementedValidationServiceServer) testEmbeddedByValue()                           {}
@@ -142,6 +162,24 @@ func _ValidationService_ValidateStream_Handler(srv interface{}, stream grpc.Serv
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ValidationService_ValidateStreamServer = grpc.BidiStreamingServer[ValidateStreamRequest, ValidateStreamResponse]
 
+func _ValidationService_ValidateWhole_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ValidateWholeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ValidationServiceServer).ValidateWhole(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ValidationService_ValidateWhole_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ValidationServiceServer).ValidateWhole(ctx, req.(*ValidateWholeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ValidationService_ServiceDesc is the grpc.ServiceDesc for ValidationService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -152,6 +190,10 @@ var ValidationService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Validate",
 			Handler:    _ValidationService_Validate_Handler,
+		},
+		{
+			MethodName: "ValidateWhole",
+			Handler:    _ValidationService_ValidateWhole_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -71,14 +71,14 @@ func callUnary(t *testing.T, door engine.Door, body io.Reader) (code, refused st
 	judge, server := engine.New(engine.Options{}), grpc.NewServer(grpc.WaitForHandlers(true))
 	Service{
 		Description: grpc.ServiceDesc{ServiceName: "door", Methods: []grpc.MethodDesc{{MethodName: "Judge"}}},
-		Unary: Unary{
+		Unary: []Unary{{
 			Door: door, Input: new(emptypb.Empty).ProtoReflect().Descriptor(),
 			Answer: func(*engine.Exchange, []byte) (Writer, error) { panic("broken") },
 			Refusal: func(decision *engine.Decision) proto.Message {
 				refused = decision.Mismatch.Reason.String()
 				return &emptypb.Empty{}
 			},
-		},
+		}},
 	}.Register(server, judge)
 	listener := bufconn.Listen(64 << 10)
 	go func() { _ = server.Serve(listener) }()

@@ -12,11 +12,12 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
-// Service is a door's gRPC service. It has at most one unary method and one stream.
+// Service is a door's gRPC service. It has at most one stream.
 type Service struct {
 	Description grpc.ServiceDesc
-	Unary       Unary
-	Streaming   Streaming
+	// Unary is in the order of the description's methods.
+	Unary     []Unary
+	Streaming Streaming
 }
 
 // Unary is a method with one message each way. Its replies are encoded, so that none can
@@ -26,7 +27,7 @@ type Unary struct {
 	Input protoreflect.MessageDescriptor
 	// Answer judges an encoded message, which is valid only during the call.
 	Answer func(exchange *engine.Exchange, message []byte) (Writer, error)
-	// Refusal answers a call that was turned away.
+	// Refusal answers a call that was turned away. If it is nil, the call fails.
 	Refusal func(*engine.Decision) proto.Message
 }
 
@@ -65,7 +66,7 @@ func (s Service) Register(server *grpc.Server, judge *engine.Engine) {
 	description.Streams = slices.Clone(description.Streams)
 	for i, method := range description.Methods {
 		info := &grpc.UnaryServerInfo{FullMethod: "/" + description.ServiceName + "/" + method.MethodName}
-		handler := func(ctx context.Context, _ any) (any, error) { return s.Unary.serve(ctx, judge) }
+		handler := func(ctx context.Context, _ any) (any, error) { return s.Unary[i].serve(ctx, judge) }
 		description.Methods[i].Handler = func(_ any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 			if intercept == nil {
 				return handler(ctx, nil)
@@ -91,7 +92,7 @@ func (u *Unary) serve(ctx context.Context, judge *engine.Engine) (proto.Message,
 		}
 		return err
 	})
-	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal {
+	if refusal, isRefusal := errors.AsType[*engine.RefusalError](err); isRefusal && u.Refusal != nil {
 		err = exchange.Protect(func() (err error) {
 			reply, err = Encode(u.Refusal(exchange.TurnAway(refusal.Cause)))
 			return err

@@ -452,6 +452,23 @@ pub mod validate_stream_response {
         Probe(super::Probe),
     }
 }
+/// A server's response, from its start to its end.
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct ValidateWholeRequest {
+    /// As on a stream, but not for stdio. No probe is sent.
+    #[prost(message, optional, tag = "1")]
+    pub open: ::core::option::Option<Open>,
+    /// All of the server's bytes.
+    #[prost(bytes = "bytes", tag = "2")]
+    pub body: ::prost::bytes::Bytes,
+}
+/// The judgement on a whole response.
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct ValidateWholeResponse {
+    /// What a stream would have sent, from head to summary.
+    #[prost(message, repeated, tag = "1")]
+    pub events: ::prost::alloc::vec::Vec<ValidateStreamResponse>,
+}
 /// How to begin the response to the client.
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Head {
@@ -702,6 +719,34 @@ pub mod validation_service_client {
                     GrpcMethod::new("mcpverdict.v1.ValidationService", "ValidateStream"),
                 );
             self.inner.streaming(req, path, codec).await
+        }
+        /// Does the same in one cheaper call, for a small HTTP response that has ended.
+        /// If the events pass 256 KiB, it fails with RESOURCE_EXHAUSTED: use a stream.
+        pub async fn validate_whole(
+            &mut self,
+            request: impl tonic::IntoRequest<super::ValidateWholeRequest>,
+        ) -> std::result::Result<
+            tonic::Response<super::ValidateWholeResponse>,
+            tonic::Status,
+        > {
+            self.inner
+                .ready()
+                .await
+                .map_err(|e| {
+                    tonic::Status::unknown(
+                        format!("Service was not ready: {}", e.into()),
+                    )
+                })?;
+            let codec = tonic_prost::ProstCodec::default();
+            let path = http::uri::PathAndQuery::from_static(
+                "/mcpverdict.v1.ValidationService/ValidateWhole",
+            );
+            let mut req = request.into_request();
+            req.extensions_mut()
+                .insert(
+                    GrpcMethod::new("mcpverdict.v1.ValidationService", "ValidateWhole"),
+                );
+            self.inner.unary(req, path, codec).await
         }
     }
 }

@@ -1,14 +1,18 @@
 package api
 
 import (
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/service/internal/contract"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
-	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
-// output sends the events of a ValidateStream call.
-type output struct{ stream grpcwire.Stream }
+// sender is done with a message when Send returns.
+type sender interface{ Send(proto.Message) error }
+
+// output sends the events of one response.
+type output struct{ stream sender }
 
 func (o output) head(head *pb.Head) error {
 	return o.stream.Send(&pb.ValidateStreamResponse{Event: &pb.ValidateStreamResponse_Head{Head: head}})

@@ -36,7 +36,7 @@ func validateStream(exchange *engine.Exchange, stream grpcwire.Stream) error {
 	for {
 		next, err := receive(stream)
 		if errors.Is(err, io.EOF) {
-			return c.finish()
+			return c.finish(nil)
 		}
 		if err != nil {
 			return err
@@ -134,8 +134,8 @@ func (c *conversation) catchUp() error {
 	return err
 }
 
-func (c *conversation) finish() error {
-	totals, err := c.guard.Close(nil)
+func (c *conversation) finish(last []byte) error {
+	totals, err := c.guard.Close(last)
 	if err != nil {
 		return err
 	}

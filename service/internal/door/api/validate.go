@@ -17,12 +17,16 @@ import (
 func Service() grpcwire.Service {
 	return grpcwire.Service{
 		Description: pb.ValidationService_ServiceDesc,
-		Unary: grpcwire.Unary{
+		Unary: []grpcwire.Unary{{
 			Door:    engine.DoorValidate,
 			Input:   new(pb.ValidateRequest).ProtoReflect().Descriptor(),
 			Answer:  grpcwire.InPlaceOr(validateInPlace, validate),
 			Refusal: func(decision *engine.Decision) proto.Message { return contract.Response(decision) },
-		},
+		}, {
+			Door:   engine.DoorValidateStream,
+			Input:  new(pb.ValidateWholeRequest).ProtoReflect().Descriptor(),
+			Answer: validateWhole,
+		}},
 		Streaming: grpcwire.Streaming{
 			Door:  engine.DoorValidateStream,
 			Input: new(pb.ValidateStreamRequest).ProtoReflect().Descriptor(),

@@ -34,12 +34,12 @@ const (
 func Service() grpcwire.Service {
 	return grpcwire.Service{
 		Description: authv3.Authorization_ServiceDesc,
-		Unary: grpcwire.Unary{
+		Unary: []grpcwire.Unary{{
 			Door:    engine.DoorExtAuthz,
 			Input:   new(authv3.CheckRequest).ProtoReflect().Descriptor(),
 			Answer:  grpcwire.InPlaceOr(checkInPlace, check),
 			Refusal: func(decision *engine.Decision) proto.Message { return checkResponse(decision) },
-		},
+		}},
 	}
 }
 

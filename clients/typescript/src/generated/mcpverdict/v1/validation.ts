@@ -432,6 +432,22 @@ export interface ValidateStreamResponse {
   probe?: Probe | undefined;
 }
 
+/** A server's response, from its start to its end. */
+export interface ValidateWholeRequest {
+  /** As on a stream, but not for stdio. No probe is sent. */
+  open:
+    | Open
+    | undefined;
+  /** All of the server's bytes. */
+  body: Buffer;
+}
+
+/** The judgement on a whole response. */
+export interface ValidateWholeResponse {
+  /** What a stream would have sent, from head to summary. */
+  events: ValidateStreamResponse[];
+}
+
 /** How to begin the response to the client. */
 export interface Head {
   /** The HTTP status to send. */
@@ -1690,6 +1706,109 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
   },
 };
 
+function createBaseValidateWholeRequest(): ValidateWholeRequest {
+  return { open: undefined, body: Buffer.alloc(0) };
+}
+
+export const ValidateWholeRequest: MessageFns<ValidateWholeRequest> = {
+  encode(message: ValidateWholeRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.open !== undefined) {
+      Open.encode(message.open, writer.uint32(10).fork()).join();
+    }
+    if (message.body.length !== 0) {
+      writer.uint32(18).bytes(message.body);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ValidateWholeRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseValidateWholeRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.open = Open.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.body = Buffer.from(reader.bytes());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseValidateWholeResponse(): ValidateWholeResponse {
+  return { events: [] };
+}
+
+export const ValidateWholeResponse: MessageFns<ValidateWholeResponse> = {
+  encode(message: ValidateWholeResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.events) {
+      ValidateStreamResponse.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ValidateWholeResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseValidateWholeResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.events.push(ValidateStreamResponse.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
 function createBaseHead(): Head {
   return { status: 0, edits: undefined };
 }
@@ -1857,6 +1976,20 @@ export const ValidationServiceService = {
       Buffer.from(ValidateStreamResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): ValidateStreamResponse => ValidateStreamResponse.decode(value),
   },
+  /**
+   * Does the same in one cheaper call, for a small HTTP response that has ended.
+   * If the events pass 256 KiB, it fails with RESOURCE_EXHAUSTED: use a stream.
+   */
+  validateWhole: {
+    path: "/mcpverdict.v1.ValidationService/ValidateWhole" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: ValidateWholeRequest): Buffer => Buffer.from(ValidateWholeRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): ValidateWholeRequest => ValidateWholeRequest.decode(value),
+    responseSerialize: (value: ValidateWholeResponse): Buffer =>
+      Buffer.from(ValidateWholeResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): ValidateWholeResponse => ValidateWholeResponse.decode(value),
+  },
 } as const;
 
 export interface ValidationServiceServer extends UntypedServiceImplementation {
@@ -1867,6 +2000,11 @@ export interface ValidationServiceServer extends UntypedServiceImplementation {
    * most one JSON-RPC response for each request id.
    */
   validateStream: handleBidiStreamingCall<ValidateStreamRequest, ValidateStreamResponse>;
+  /**
+   * Does the same in one cheaper call, for a small HTTP response that has ended.
+   * If the events pass 256 KiB, it fails with RESOURCE_EXHAUSTED: use a stream.
+   */
+  validateWhole: handleUnaryCall<ValidateWholeRequest, ValidateWholeResponse>;
 }
 
 export interface ValidationServiceClient extends Client {
@@ -1896,6 +2034,25 @@ export interface ValidationServiceClient extends Client {
     metadata: Metadata,
     options?: Partial<CallOptions>,
   ): ClientDuplexStream<ValidateStreamRequest, ValidateStreamResponse>;
+  /**
+   * Does the same in one cheaper call, for a small HTTP response that has ended.
+   * If the events pass 256 KiB, it fails with RESOURCE_EXHAUSTED: use a stream.
+   */
+  validateWhole(
+    request: ValidateWholeRequest,
+    callback: (error: ServiceError | null, response: ValidateWholeResponse) => void,
+  ): ClientUnaryCall;
+  validateWhole(
+    request: ValidateWholeRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: ValidateWholeResponse) => void,
+  ): ClientUnaryCall;
+  validateWhole(
+    request: ValidateWholeRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: ValidateWholeResponse) => void,
+  ): ClientUnaryCall;
 }
 
 export const ValidationServiceClient = makeGenericClientConstructor(
