@@ -1,6 +1,7 @@
 BIN := .tools/bin
 GENERATED := clients/go/mcpverdictv1
 RELEASED_CONTRACT := proto/released.binpb
+RELEASE_TOOLS := .tools/release
 FUZZTIME ?= 5m
 
 # Tools are pinned here and not in go.mod, so that importers inherit none of them.
@@ -14,7 +15,7 @@ GENERATORS := tool-buf tool-protoc-gen-go tool-protoc-gen-go-grpc
 # Each client in another language has its own generate-, test- and lint- target.
 LANGUAGES := python typescript java rust
 
-.PHONY: build generate released-contract test test-go test-tools lint lint-go bench fuzz
+.PHONY: build generate released-contract test test-all test-go test-tools lint lint-go lint-release snapshot bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mcpverdict ./cmd/mcpverdict
@@ -29,25 +30,37 @@ released-contract: tool-buf
 	$(BIN)/buf build '$(shell git rev-parse --git-common-dir)#format=git,ref=$(or $(RELEASE),$(error Give RELEASE=<commit>))' \
 		--exclude-source-info --output $(RELEASED_CONTRACT)
 
-test: test-go $(LANGUAGES:%=test-%)
+# These need only Go, on Linux or macOS. The tests under tests/ run a built binary, whose
+# changes Go's test cache cannot see, hence -count=1.
+UNIT := ./cmd/... ./clients/go/... ./service ./service/internal/...
+GO_ONLY := ./tests/corpus ./tests/docs ./tests/goclient ./tests/proxy ./tests/run ./tests/workload
+test:
+	go test $(UNIT)
+	go test -count=1 $(GO_ONLY)
 
-# The tests under tests/ run a built binary, whose changes Go's test cache cannot see.
-# Under -race they build that binary with -race and the poison tag too.
+test-all: test-go $(LANGUAGES:%=test-%)
+
+# The core starts no goroutine, so -race would only slow it.
+PURE := ./service/internal/core/...
+# Under -race these build the binary with -race and the poison tag too.
 RACED := ./tests/operations ./tests/goclient
 # These load the machine on purpose, and a starved peer looks like a stalled one.
 ALONE := ./tests/resilience
+# $(call except,A,B) lists the packages of A that are not in B.
+except = $(filter-out $(shell go list $(2)),$(shell go list $(1)))
+# Runs each package once, those of `make test` included. A new package needs no entry here.
 test-go: test-tools differential-tools
-	go test -race ./service ./service/internal/...
-	go test ./cmd/... ./clients/go/...
+	go test $(PURE)
+	go test -race -tags curl $(call except,$(UNIT),$(PURE))
 	go test -count=1 -race $(RACED)
-	go test -count=1 $(filter-out $(shell go list $(RACED) $(ALONE) ./tests/javaclient),$(shell go list ./service/tests/... ./tests/...))
+	go test -count=1 $(call except,./...,$(UNIT) $(RACED) $(ALONE) ./tests/javaclient)
 	go test -count=1 $(ALONE)
 
 test-tools: tool-everything-server
 	tests/install-tools.sh
 	tests/peers/install.sh
 
-lint: lint-go lint-peers lint-differential $(LANGUAGES:%=lint-%)
+lint: lint-go lint-release lint-peers lint-differential $(LANGUAGES:%=lint-%)
 
 lint-go: $(GENERATORS) tool-golangci-lint
 	$(BIN)/buf lint
@@ -59,6 +72,19 @@ lint-go: $(GENERATORS) tool-golangci-lint
 	$(BIN)/golangci-lint run
 	for system in darwin windows; do GOOS=$$system go vet ./cmd/... ./service/internal/child || exit 1; done
 	cd tests/bench && go mod tidy -diff && $(CURDIR)/$(BIN)/golangci-lint run
+
+$(RELEASE_TOOLS)/installed: tests/release-tools.txt
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --channel conda-forge --file $<
+	touch $@
+
+lint-release: $(RELEASE_TOOLS)/installed
+	$(RELEASE_TOOLS)/bin/actionlint
+	$(RELEASE_TOOLS)/bin/goreleaser check
+
+# Writes the archives and their checksums to dist/, and publishes nothing.
+snapshot: $(RELEASE_TOOLS)/installed
+	$(RELEASE_TOOLS)/bin/goreleaser release --snapshot --clean
 
 # tests/bench is a module of its own, so that the product does not depend on OPA.
 bench: test-tools

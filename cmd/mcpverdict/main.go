@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/alecthomas/kong"
@@ -59,15 +57,4 @@ func main() {
 
 func printError(err error) {
 	fmt.Fprintln(os.Stderr, "mcpverdict: error:", service.Printable(err.Error()))
-}
-
-type versionCommand struct{}
-
-func (versionCommand) Run() error {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = info.Main.Version
-	}
-	_, err := fmt.Println("mcpverdict", version, runtime.Version())
-	return err
 }

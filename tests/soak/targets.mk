@@ -2,6 +2,6 @@ SOAKTIME ?= 10m
 
 .PHONY: soak
 
-# `make test` runs the same test for a few seconds.
+# `make test-all` runs the same test for a few seconds.
 soak: test-tools
 	go test -count=1 -v -timeout 0 ./tests/soak -soak $(SOAKTIME)
