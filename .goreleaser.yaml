@@ -25,3 +25,4 @@ changelog:
 
 release:
   draft: true
+  github: {owner: mcpverdict, name: mcpverdict}

@@ -1,11 +1,6 @@
 package harness
 
-import (
-	"fmt"
-	"os"
-	"strings"
-	"syscall"
-)
+import "syscall"
 
 // Reload sends SIGHUP, unless the process has exited. Any goroutine may call it.
 func (p *Process) Reload() { _ = p.command.Process.Signal(syscall.SIGHUP) }
@@ -15,7 +10,8 @@ func (p *Process) Freeze() {
 	p.t.Helper()
 	p.Signal(syscall.SIGSTOP)
 	p.Await("the process to stop", func() bool {
-		state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID())) // Await notices an exit.
-		return strings.Contains(string(state), "State:\tT")
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(p.PID(), &status, syscall.WUNTRACED|syscall.WNOHANG, nil) // Await notices an exit.
+		return pid == p.PID() && !status.Exited()
 	})
 }
