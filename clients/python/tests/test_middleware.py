@@ -1,9 +1,11 @@
 import asyncio
+import gzip
 import http.client
 import json
 import re
 import socket
 import threading
+from unittest import mock
 from urllib.request import urlopen
 
 import mcp
@@ -146,11 +148,10 @@ async def through(service, app, scope, body=b"", profile="", **options):
     return sent[0], b"".join(event.get("body", b"") for event in sent)
 
 
-def answering(status, body=b""):
+def answering(status, body=b"", *headers):
     async def app(scope, receive, send):
-        await send(
-            {"type": "http.response.start", "status": status, "headers": [(b"content-type", b"application/json")]}
-        )
+        lines = [(b"content-type", b"application/json"), *headers]
+        await send({"type": "http.response.start", "status": status, "headers": lines})
         await send({"type": "http.response.body", "body": body})
 
     return app
@@ -218,3 +219,24 @@ def test_async_predicate_exempts_nothing(stack, service):
         return False
 
     assert post(streaming(stack, service, RESULT, exempt=never)).status == 500
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("padding", "method"), [(0, "ValidateWhole"), (40_000, "ValidateStream")])
+async def test_only_a_large_response_costs_a_stream(own, padding, method):
+    answer = b'{"jsonrpc":"2.0","id":7,"result":{}}' + b" " * padding
+
+    def handled():
+        with urlopen(f"http://{own.http}/metrics") as page:
+            return re.findall(r'(?m)^grpc_server_started_total.*"(Validate\w+)".* [1-9]', page.read().decode())
+
+    with mock.patch("mcpverdict._delivery._GATHER_SECONDS", 30):
+        assert (await through(own, answering(200, answer), {}, CALL))[1] == answer
+    assert until(handled) == [method]
+
+
+@pytest.mark.anyio
+async def test_small_response_that_unpacks_to_a_large_one(service):
+    result = b'{"jsonrpc":"2.0","id":7,"result":{"text":"%s"}}' % (b"x" * (1 << 20))
+    app = answering(200, gzip.compress(result), (b"content-encoding", b"gzip"))
+    assert (await through(service, app, {}, CALL))[1] == result

@@ -11,6 +11,7 @@ import { type Connection, guard, type Guarded, type ResponseToGuard } from "./gu
 import { decodeEdits, decodeHeaders, type Edits, encodeHeaders, type HeaderPairs } from "./headers.js";
 import { type Refusal, unavailable } from "./refusal.js";
 import { relay, type Relayed, type SessionToRelay } from "./relay.js";
+import { GUARD_WHOLE, guardWhole, type WholeGuarded, type WholeResponse } from "./whole.js";
 
 export interface ClientOptions {
   /** The service's profile. Never let the caller choose it. */
@@ -60,6 +61,8 @@ const CHANNEL: ChannelOptions = {
   "grpc.keepalive_timeout_ms": 10_000,
   // Traffic holds credentials, which must not follow an http_proxy meant for other programs.
   "grpc.enable_http_proxy": 0,
+  // It would keep statistics for each call.
+  "grpc.enable_channelz": 0,
 };
 
 /** One connection to mcpverdict, to be shared by all requests. */
@@ -96,6 +99,10 @@ export class Client {
   /** Guards one response, and resolves when its head is known. A failure before that is a 503 refusal. */
   guard(response: ResponseToGuard): Promise<Guarded | Refusal> {
     return guard(this.#connection, response);
+  }
+
+  [GUARD_WHOLE](response: WholeResponse): Promise<WholeGuarded | Refusal | undefined> {
+    return guardWhole(this.#connection, response);
   }
 
   /** Judges both directions of a stdio session. If the result is a refusal, do not use the server. */

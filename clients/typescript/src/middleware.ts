@@ -10,6 +10,7 @@ import { applyEdits, headerPairs, linesOf } from "./headers.js";
 import { Outlet } from "./outlet.js";
 import { handlerFailed, type Refusal, tooLarge, unavailable, upgradeRefused } from "./refusal.js";
 import { askForPlainResponse, editRequest, peekBody } from "./request.js";
+import { gather, GUARD_WHOLE } from "./whole.js";
 
 export interface MiddlewareOptions<Request extends IncomingMessage = IncomingMessage> {
   /** Paths that are not MCP, such as /token. All others are checked. */
@@ -69,14 +70,17 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
 
     async function deliver({ exchange }: Verdict, captured: Captured): Promise<void> {
       if (refused) return void captured.body.destroy();
-      const guarded = await client.guard({
-        ...captured,
-        exchange,
-        signal: outlet.signal,
-        onFinding: (finding, kind) => onFinding?.(finding, kind, request),
-      });
+      const { status, headers } = captured;
+      const start = { exchange, status, headers, onFinding: (finding: Finding, kind: "violation" | "note") => onFinding?.(finding, kind, request) };
+      const body = await gather(captured.body);
+      if (body && !brokenOff) {
+        const whole = await client[GUARD_WHOLE]({ ...start, body });
+        if (whole?.ok) return outlet.whole(whole.status, applyEdits(headers, whole.edits), whole.body);
+        if (whole) return refuse(whole);
+      }
+      const guarded = await client.guard({ ...start, body: body ?? captured.body, signal: outlet.signal });
       if (!guarded.ok) return refuse(guarded);
-      await outlet.stream(guarded.status, applyEdits(captured.headers, guarded.edits), guarded.body);
+      await outlet.stream(guarded.status, applyEdits(headers, guarded.edits), guarded.body);
       // Errors in the place of the answers make up for a handler that broke off.
       if (brokenOff && !guarded.summary?.failed) outlet.breakOff();
       else outlet.end();

@@ -2,6 +2,9 @@ import { ServerResponse, STATUS_CODES } from "node:http";
 import type { HeaderPair } from "./headers.js";
 import type { Reply } from "./refusal.js";
 
+// Without a reason, each abort would build an exception and its stack.
+const CLOSED = new Error("The response has closed.");
+
 /** The way to the client. Make it before `capture` replaces the response's methods. */
 export class Outlet {
   readonly #response: ServerResponse;
@@ -22,10 +25,10 @@ export class Outlet {
     this.#flush = response.flush?.bind(response);
     response.on("drain", () => this.#wake?.());
     response.once("close", () => {
-      this.#closed.abort();
+      this.#closed.abort(CLOSED);
       this.#wake?.();
     });
-    if (response.destroyed) this.#closed.abort();
+    if (response.destroyed) this.#closed.abort(CLOSED);
   }
 
   /** Aborted once the client has left or the response is complete. */
@@ -39,6 +42,16 @@ export class Outlet {
     if (Reflect.get(ServerResponse.prototype, "headersSent", this.#response)) return void this.#response.destroy();
     this.#writeHead(status, [...headers, ["content-length", String(body.length)]]);
     this.#original.end(body);
+  }
+
+  /** Sends a guarded response in one write. */
+  whole(status: number, headers: HeaderPair[], body: Buffer): void {
+    this.#writeHead(status, headers);
+    // Earlier middleware may have its end call write, which by now leads to the guard.
+    this.#response.cork();
+    if (body.length > 0) this.#original.write(body);
+    this.#original.end();
+    this.#response.uncork();
   }
 
   async stream(status: number, headers: HeaderPair[], body: AsyncIterable<Buffer>): Promise<void> {

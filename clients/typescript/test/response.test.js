@@ -156,3 +156,15 @@ test("responses with no body", async (t) => {
     assert.deepEqual([reply.status, reply.body], [status, ""]);
   }
 });
+
+test("a small response that ends at once costs no stream", async (t) => {
+  const { port, client } = await start(t, (_, response) => response.writeHead(200, JSON_TYPE).end(RESULT));
+  const guard = t.mock.method(client, "guard");
+  assert.deepEqual([(await send(port)).body, guard.mock.callCount()], [RESULT, 0]);
+});
+
+test("a small response that unpacks to a large one is delivered", async (t) => {
+  const large = RESULT.replace("{}", `{"text":"${"x".repeat(1 << 20)}"}`);
+  const { port } = await start(t, (_, response) => response.writeHead(200, { ...JSON_TYPE, "content-encoding": "gzip" }).end(gzipSync(large)));
+  assert.equal((await send(port)).body, large);
+});

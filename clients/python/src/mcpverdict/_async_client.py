@@ -14,6 +14,7 @@ from ._headers import HeaderPairs, Lines, lines
 from ._results import Claims, Refusal, Verdict, outcome, request, unavailable
 from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, relay_event, relay_opening
 from ._stub import ValidationServiceStub
+from ._whole import WholeGuarded, guard_whole
 from .v1 import validation_pb2 as pb
 
 
@@ -139,6 +140,14 @@ class AsyncClient:
         async with guarded._open(self._stub, first, chunks):
             await guarded._read_head(headers, self._timeout)
             yield guarded
+
+    async def _guard_whole(
+        self, exchange: pb.Exchange, body: bytes, status: int, headers: Lines
+    ) -> WholeGuarded | None:
+        first = opening(self._profile, exchange, status, headers, None)
+        return await guard_whole(
+            self._stub, pb.ValidateWholeRequest(open=first.open, body=body), headers, self._timeout
+        )
 
     @asynccontextmanager
     async def relay(

@@ -6,9 +6,17 @@ from collections.abc import AsyncIterator
 
 from ._asgi import App, Event, Receive, Scope, Send
 from ._async_client import AsyncClient
+from ._headers import lines
 from ._results import Verdict
+from ._stream import GuardState
 
 _log = logging.getLogger("mcpverdict")
+
+# A response that ends within this size and time is guarded in one call.
+_MAX_WHOLE = 32 << 10
+_GATHER_SECONDS = 0.002
+# As an event it is an empty chunk, so it does no harm if it comes after the gathering.
+_TIME_UP: Event = {"type": "http.response.body", "more_body": True}
 
 
 class Delivery:
@@ -31,8 +39,8 @@ class Delivery:
         try:
             await asyncio.wait([delivery, departure], return_when=asyncio.FIRST_COMPLETED)
             # A GuardError is raised here, which makes the server abort the connection.
-            if delivery.done() and delivery.result():
-                await self._send({"type": "http.response.body"})
+            if delivery.done() and (last := delivery.result()) is not None:
+                await self._send({"type": "http.response.body", "body": last})
             delivery.cancel()
             self._over.set()
             self._room.release()
@@ -64,32 +72,66 @@ class Delivery:
 
     async def _next_event(self) -> Event | None:
         event = await self._events.get()
-        self._room.release()
+        if event is not _TIME_UP:
+            self._room.release()
         return event
 
-    async def _chunks(self) -> AsyncIterator[bytes]:
-        while event := await self._next_event():
-            yield event.get("body", b"")
-            if not event.get("more_body"):
-                self._body_ended = True
-                return
+    def _take(self, event: Event) -> bytes:
+        self._body_ended = not event.get("more_body")
+        return bytes(event.get("body", b""))
 
-    async def _deliver(self, method: str) -> bool:
-        """Returns whether the response is whole. If not, the server aborts it, or answers 500 if it has not begun."""
+    async def _gather(self) -> bytes:
+        """Returns the start of the body, which is all of a small one that ends at once."""
+        body = b""
+        timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._events.put_nowait, _TIME_UP)
+        try:
+            while not self._body_ended and len(body) <= _MAX_WHOLE:
+                event = await self._next_event()
+                if event is None:
+                    self._events.put_nowait(None)
+                if event is None or event is _TIME_UP:
+                    break
+                body += self._take(event)
+        finally:
+            timer.cancel()
+        return body
+
+    async def _chunks(self, gathered: bytes) -> AsyncIterator[bytes]:
+        yield gathered
+        while not self._body_ended and (event := await self._next_event()):
+            yield self._take(event)
+
+    async def _deliver(self, method: str) -> bytes | None:
+        """Returns the bytes that end the response. With None, the server aborts it, or answers 500 if it can."""
         start = await self._next_event()
         if start is None:
-            return False
+            return None
+        status, headers = start["status"], lines(start.get("headers", ()))
+        gathered = await self._gather()
+        if self._body_ended and len(gathered) <= _MAX_WHOLE:
+            whole = await self._client._guard_whole(self._exchange, gathered, status, headers)
+            if whole is not None:
+                await self._send_head(whole)
+                return whole.body if _has_body(method, whole.status) else b""
         async with self._client.guard(
-            self._exchange, self._chunks(), status=start["status"], headers=start.get("headers", ())
-        ) as response:
-            if response.cause is not None:
-                _log.error("A response could not be guarded: %r", response.cause)
-            await self._send({"type": "http.response.start", "status": response.status, "headers": response.headers})
-            async for data in response:
-                if method != "HEAD" and response.status not in (204, 304):
+            self._exchange, self._chunks(gathered), status=status, headers=headers
+        ) as guarded:
+            await self._send_head(guarded)
+            async for data in guarded:
+                if _has_body(method, guarded.status):
                     await self._send({"type": "http.response.body", "body": data, "more_body": True})
         # Errors in the place of the answers make up for a handler that broke off.
-        return self._body_ended or response.summary is None or response.summary.failed > 0
+        is_complete = self._body_ended or guarded.summary is None or guarded.summary.failed > 0
+        return b"" if is_complete else None
+
+    async def _send_head(self, guarded: GuardState) -> None:
+        if guarded.cause is not None:
+            _log.error("A response could not be guarded: %r", guarded.cause)
+        await self._send({"type": "http.response.start", "status": guarded.status, "headers": guarded.headers})
+
+
+def _has_body(method: str, status: int) -> bool:
+    return method != "HEAD" and status not in (204, 304)
 
 
 async def _departure(receive: Receive) -> None:

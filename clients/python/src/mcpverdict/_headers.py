@@ -17,17 +17,20 @@ _NEED_PAIRS = (
 
 
 def lines(headers: HeaderPairs) -> Lines:
-    if isinstance(headers, Mapping | ItemsView):
+    if not isinstance(headers, list) and isinstance(headers, Mapping | ItemsView):
         raise TypeError(_NEED_PAIRS)
     return [_line(pair) for pair in headers]
 
 
 def _line(pair: tuple[str | bytes, str | bytes]) -> tuple[bytes, bytes]:
     # Header objects that are not Mappings still iterate over names, and "TE" would unpack as a pair.
-    if not isinstance(pair, tuple | list):
+    if not isinstance(pair, (tuple, list)):
         raise TypeError(_NEED_PAIRS)
-    name, value = (part.encode("latin-1") if isinstance(part, str) else part for part in pair)
-    return name, value
+    name, value = pair
+    return (
+        name.encode("latin-1") if isinstance(name, str) else name,
+        value.encode("latin-1") if isinstance(value, str) else value,
+    )
 
 
 def to_proto(headers: HeaderPairs) -> list[pb.Header]:

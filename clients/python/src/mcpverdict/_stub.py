@@ -1,4 +1,4 @@
-"""The service's two methods. buf cannot run the gRPC plugin that is built into grpcio-tools."""
+"""The service's methods. buf cannot run the gRPC plugin that is built into grpcio-tools."""
 
 from typing import Any
 
@@ -11,6 +11,9 @@ class ValidationServiceStub:
     def __init__(self, channel: Any) -> None:
         self.Validate = channel.unary_unary(
             f"/{_SERVICE}/Validate", pb.ValidateRequest.SerializeToString, pb.ValidateResponse.FromString
+        )
+        self.ValidateWhole = channel.unary_unary(
+            f"/{_SERVICE}/ValidateWhole", pb.ValidateWholeRequest.SerializeToString, pb.ValidateWholeResponse.FromString
         )
         self.ValidateStream = channel.stream_stream(
             f"/{_SERVICE}/ValidateStream",
