@@ -8,7 +8,7 @@ import (
 // Reason is the kind of a finding. Its numbers are those of the contract's Reason.
 type Reason int32
 
-// The reasons. docs/rules.md gives the cause and cure of each.
+// The reasons. docs/reasons.md gives the cause and cure of each.
 const (
 	DuplicateHeader Reason = iota + 1
 	MissingHeader
