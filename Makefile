@@ -33,7 +33,7 @@ released-contract: tool-buf
 # These need only Go, on Linux or macOS. The tests under tests/ run a built binary, whose
 # changes Go's test cache cannot see, hence -count=1.
 UNIT := ./cmd/... ./clients/go/... ./service ./service/internal/...
-GO_ONLY := ./tests/corpus ./tests/docs ./tests/goclient ./tests/proxy ./tests/run ./tests/workload
+GO_ONLY := ./tests/corpus ./tests/docs ./tests/goclient ./tests/proxy ./tests/run ./tests/tutorial ./tests/workload
 test:
 	go test $(UNIT)
 	go test -count=1 $(GO_ONLY)
