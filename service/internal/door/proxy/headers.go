@@ -62,9 +62,13 @@ func sizeOf(fields []header.Field) (size int) {
 // Connection that names a header it rests on, so one that is left can be obeyed.
 func forwardedHeader(fields []header.Field, edits header.Edits) http.Header {
 	out := make(http.Header, len(fields)+len(edits.Set))
-	for _, field := range fields {
-		if field.Name != header.Host {
-			out[field.Name] = append(out[field.Name], field.Value)
+	values := make([]string, len(fields))
+	for i, field := range fields {
+		if earlier := out[field.Name]; earlier != nil {
+			out[field.Name] = append(earlier, field.Value)
+		} else if field.Name != header.Host {
+			values[i] = field.Value
+			out[field.Name] = values[i : i+1 : i+1]
 		}
 	}
 	if !slices.Contains(edits.Remove, header.Connection) {
@@ -74,7 +78,25 @@ func forwardedHeader(fields []header.Field, edits header.Edits) http.Header {
 	delete(out, "Connection")
 	delete(out, "Upgrade")
 	delete(out, "Http2-Settings")
+	if out["User-Agent"] == nil {
+		out["User-Agent"] = nil // or net/http would send its own
+	}
 	return out
+}
+
+// removeHopByHop removes a response's headers about the connection to the server.
+func removeHopByHop(lines http.Header) {
+	for _, line := range lines["Connection"] {
+		for name := range strings.SplitSeq(line, ",") {
+			lines.Del(header.Trim(name))
+		}
+	}
+	for name := range lines {
+		switch name {
+		case "Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
+			delete(lines, name)
+		}
+	}
 }
 
 // removeNamedByConnection spares the lines that the proxy has added, and a token that it may have verified.
