@@ -103,7 +103,7 @@ func (x *Exchange) decide(req *request.Request, obstacle *finding.Finding, shado
 		if !shadow {
 			d.AskForPlainResponse(req.Headers)
 		}
-		x.handover = Handover{Expectation: d.Expectation.Clone(), Context: d.AppendContext(nil)}
+		x.handover = Handover{Expectation: d.Expectation.Clone(), Context: d.AppendContext(make([]byte, 0, usualContext))}
 	}
 	return d
 }

@@ -39,6 +39,9 @@ const (
 	contextDiscovery = ":discovery"
 )
 
+// usualContext is room for the context of an ordinary request.
+const usualContext = 128
+
 // ErrBadContext is the error for a context that no verdict made.
 var ErrBadContext = errors.New("the exchange's context is not as a verdict gave it")
 

@@ -14,17 +14,17 @@ const defaultEnvoyBuffer = 1 << 20
 // start of the body comes in time.
 func (p *process) refuseOversize(declaredSize int) error {
 	defer p.exchange.FinishRequest()
-	form := requestHeadersReply
+	form := toRequestHeaders
 	if !p.requestIsDuplex() {
 		// Envoy sends a buffered body only whole. If that overflows, the client gets Envoy's
 		// own 413, which names no cause.
 		if declaredSize > defaultEnvoyBuffer {
 			return p.answer(p.exchange.CutBody(), form)
 		}
-		if err := p.stream.Send(requestHeadersReply(nil)); err != nil {
+		if err := p.stream.Send(plainReply(toRequestHeaders)); err != nil {
 			return err
 		}
-		form = requestBodyReply
+		form = toServer
 	}
 
 	// A read cannot be given a deadline. Envoy ends the stream once it has a refusal, which ends the read.

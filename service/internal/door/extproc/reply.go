@@ -13,25 +13,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
-// replyForm wraps a reply as the answer to one kind of message.
-type replyForm func(*extprocv3.CommonResponse) *extprocv3.ProcessingResponse
-
-func requestHeadersReply(reply *extprocv3.CommonResponse) *extprocv3.ProcessingResponse {
-	return &extprocv3.ProcessingResponse{Response: &extprocv3.ProcessingResponse_RequestHeaders{RequestHeaders: &extprocv3.HeadersResponse{Response: reply}}}
-}
-
-func requestBodyReply(reply *extprocv3.CommonResponse) *extprocv3.ProcessingResponse {
-	return &extprocv3.ProcessingResponse{Response: &extprocv3.ProcessingResponse_RequestBody{RequestBody: &extprocv3.BodyResponse{Response: reply}}}
-}
-
-func requestTrailersReply() *extprocv3.ProcessingResponse {
-	return &extprocv3.ProcessingResponse{Response: &extprocv3.ProcessingResponse_RequestTrailers{RequestTrailers: &extprocv3.TrailersResponse{}}}
-}
-
-func responseHeadersReply(reply *extprocv3.CommonResponse) *extprocv3.ProcessingResponse {
-	return &extprocv3.ProcessingResponse{Response: &extprocv3.ProcessingResponse_ResponseHeaders{ResponseHeaders: &extprocv3.HeadersResponse{Response: reply}}}
-}
-
 func responseBodyReply(reply *extprocv3.CommonResponse) *extprocv3.ProcessingResponse {
 	return &extprocv3.ProcessingResponse{Response: &extprocv3.ProcessingResponse_ResponseBody{ResponseBody: &extprocv3.BodyResponse{Response: reply}}}
 }
@@ -59,8 +40,52 @@ func headerMutation(edits header.Edits) *extprocv3.HeaderMutation {
 	return mutation
 }
 
-// The two body replies, by their numbers in ProcessingResponse.
-const toServer, toClient grpcwire.Number = 3, 4
+// The replies, by their numbers in ProcessingResponse. toServer and toClient are those with a body.
+const (
+	toRequestHeaders grpcwire.Number = iota + 1
+	toResponseHeaders
+	toServer
+	toClient
+	toRequestTrailers
+)
+
+// plainReply returns a reply that changes nothing.
+func plainReply(form grpcwire.Number) proto.Message { return grpcwire.Nested(0, form).Message() }
+
+// encodePass writes a reply that lets a message go on with edits. Trailers can carry none.
+func encodePass(out *grpcwire.Writer, form grpcwire.Number, edits header.Edits) {
+	reply := out.Open(form)
+	if form != toRequestTrailers && len(edits.Set)+len(edits.Remove) > 0 {
+		common := out.Open(1) // response
+		encodeMutation(out, edits)
+		if form != toResponseHeaders {
+			out.Int(5, 1) // clear_route_cache
+		}
+		out.Close(common)
+	}
+	out.Close(reply)
+}
+
+// encodeMutation writes what headerMutation builds, at a fraction of the cost.
+func encodeMutation(out *grpcwire.Writer, edits header.Edits) {
+	mutation := out.Open(2) // header_mutation
+	for _, field := range edits.Set {
+		option := out.Open(1) // set_headers
+		line := out.Open(1)
+		out.Text(1, field.Name)
+		out.Text(3, field.Value) // raw_value
+		out.Close(line)
+		out.Int(3, int32(corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD))
+		if field.Value == "" {
+			out.Int(4, 1) // keep_empty_value
+		}
+		out.Close(option)
+	}
+	for _, name := range edits.Remove {
+		out.Present(2, name) // remove_headers
+	}
+	out.Close(mutation)
+}
 
 // duplexChunk returns a body reply. It is four messages deep, which costs less to write
 // out than to build.

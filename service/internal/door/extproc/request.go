@@ -1,8 +1,6 @@
 package extproc
 
 import (
-	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
-
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/envoy"
@@ -24,11 +22,11 @@ func (p *process) onRequestHeaders(in *procMessage) error {
 	head := request.Request{Method: in.pseudo(":method"), Path: in.pseudo(":path"), Headers: in.fields, BodySetting: bodySetting, Claims: in.claims}
 	if in.last {
 		defer p.exchange.FinishRequest()
-		return p.answer(p.exchange.Judge(&head), requestHeadersReply)
+		return p.answer(p.exchange.Judge(&head), toRequestHeaders)
 	}
 	if decision := p.exchange.ReceiveHead(head); decision != nil {
 		defer p.exchange.FinishRequest()
-		return p.answer(decision, requestHeadersReply)
+		return p.answer(decision, toRequestHeaders)
 	}
 	if p.exchange.AwaitsID() {
 		return p.refuseOversize(head.DeclaredSize())
@@ -38,7 +36,7 @@ func (p *process) onRequestHeaders(in *procMessage) error {
 		return nil // the reply would send the headers upstream
 	}
 	p.exchange.AwaitWholeBody()
-	return p.stream.Send(requestHeadersReply(nil))
+	return p.stream.Send(plainReply(toRequestHeaders))
 }
 
 func (p *process) onRequestBody(in *procMessage) error {
@@ -49,12 +47,12 @@ func (p *process) onRequestBody(in *procMessage) error {
 		p.echoing = !in.last
 		return sendDuplex(p.stream, toServer, in.body, in.last)
 	case p.echoing:
-		return p.stream.Send(requestBodyReply(nil))
+		return p.stream.Send(plainReply(toServer))
 	case p.phase != collecting:
 		return outOfOrder("request_body")
 	case !p.requestIsDuplex():
 		defer p.exchange.FinishRequest()
-		return p.answer(p.exchange.ReceiveBody(in.body, true), requestBodyReply)
+		return p.answer(p.exchange.ReceiveBody(in.body, true), toServer)
 	}
 	if decision := p.exchange.ReceiveBody(in.body, in.last); decision != nil {
 		return p.answerDuplex(decision, in.last)
@@ -74,17 +72,17 @@ func (p *process) onRequestTrailers() error {
 	case p.phase == collecting:
 		// The headers have had their reply, and no body has come to carry the edits.
 		defer p.exchange.FinishRequest()
-		return p.answer(p.exchange.CutBody(), func(*extprocv3.CommonResponse) *extprocv3.ProcessingResponse { return requestTrailersReply() })
+		return p.answer(p.exchange.CutBody(), toRequestTrailers)
 	case !p.passed:
 		return outOfOrder("request_trailers")
 	}
-	return p.stream.Send(requestTrailersReply())
+	return p.stream.Send(plainReply(toRequestTrailers))
 }
 
 // answerDuplex sends the body after the decision, since in full duplex Envoy has kept no copy.
 func (p *process) answerDuplex(decision *engine.Decision, last bool) error {
 	defer p.exchange.FinishRequest()
-	err := p.answer(decision, requestHeadersReply)
+	err := p.answer(decision, toRequestHeaders)
 	if err != nil || p.phase == over {
 		return err
 	}
@@ -95,22 +93,22 @@ func (p *process) answerDuplex(decision *engine.Decision, last bool) error {
 }
 
 // answer sends a decision: the refusal, or the edits in the form given.
-func (p *process) answer(decision *engine.Decision, form replyForm) error {
+func (p *process) answer(decision *engine.Decision, form grpcwire.Number) error {
 	p.inDuplexUpload.Store(false)
-	var out *extprocv3.ProcessingResponse
+	out := grpcwire.NewWriter()
+	var err error
 	if decision.Mismatch != nil {
 		p.phase = over
-		out = immediateReply(decision.Reply, decision.Mismatch.Reason)
+		out, err = grpcwire.Encode(immediateReply(decision.Reply, decision.Mismatch.Reason))
 	} else {
 		p.phase, p.passed, p.echoing = judged, true, decision.Partial
-		mutation := headerMutation(decision.Edits)
-		out = form(&extprocv3.CommonResponse{HeaderMutation: mutation, ClearRouteCache: mutation != nil})
+		encodePass(&out, form, decision.Edits)
 	}
-	// A Struct is far cheaper to write out than to build and have encoded.
-	metadata := grpcwire.NewWriter()
-	start := metadata.Open(8) // dynamic_metadata
-	envoy.EncodeStruct(&metadata, metadataNamespace, func() { envoy.EncodeRouting(&metadata, decision) })
-	metadata.Close(start)
-	metadata.AddTo(out)
-	return p.stream.Send(out)
+	if err != nil {
+		return err
+	}
+	metadata := out.Open(8) // dynamic_metadata
+	envoy.EncodeStruct(&out, metadataNamespace, func() { envoy.EncodeRouting(&out, decision) })
+	out.Close(metadata)
+	return p.stream.Send(out.Message())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
 func (p *process) onResponseHeaders(in *procMessage) error {
@@ -31,7 +32,9 @@ func (p *process) onResponseHeaders(in *procMessage) error {
 	}
 	p.guard, p.phase = guard, responding
 	head := p.guard.Head()
-	reply := responseHeadersReply(&extprocv3.CommonResponse{HeaderMutation: headerMutation(head.Edits)})
+	var pass grpcwire.Writer
+	encodePass(&pass, toResponseHeaders, head.Edits)
+	reply := pass.Message()
 
 	headerFault := p.guard.HasHeaderFault()
 	if headerFault || in.last {

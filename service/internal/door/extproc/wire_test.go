@@ -75,3 +75,7 @@ func FuzzDuplexChunk(f *testing.F) {
 		}
 	})
 }
+
+func requestBodyReply(reply *extprocv3.CommonResponse) *extprocv3.ProcessingResponse {
+	return &extprocv3.ProcessingResponse{Response: &extprocv3.ProcessingResponse_RequestBody{RequestBody: &extprocv3.BodyResponse{Response: reply}}}
+}
