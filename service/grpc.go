@@ -5,7 +5,6 @@ import (
 	"net"
 	"time"
 
-	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -16,6 +15,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/door/extauthz"
 	"github.com/mcpverdict/mcpverdict/service/internal/door/extproc"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
 const (
@@ -40,8 +40,7 @@ func (f grpcFront) drain(context.Context) { f.server.GracefulStop() }
 func (f grpcFront) cut() { go f.server.Stop() }
 
 func (s *Server) newGRPCServer() *grpc.Server {
-	metrics := grpcprom.NewServerMetrics()
-	s.observer.Metrics.Registry.MustRegister(metrics)
+	metrics := telemetry.NewGRPCMetrics(s.observer.Metrics.Registry)
 	options := []grpc.ServerOption{
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.StaticStreamWindowSize(engine.SmallMessage),
@@ -49,8 +48,8 @@ func (s *Server) newGRPCServer() *grpc.Server {
 		// Pings find a gateway that has vanished while its streams hold memory.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
-		grpc.UnaryInterceptor(metrics.UnaryServerInterceptor()),
-		grpc.StreamInterceptor(metrics.StreamServerInterceptor()),
+		grpc.UnaryInterceptor(metrics.Unary),
+		grpc.StreamInterceptor(metrics.Stream),
 	}
 	if s.tls != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(s.tls)))
@@ -62,8 +61,8 @@ func (s *Server) newGRPCServer() *grpc.Server {
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}
-	metrics.InitializeMetrics(server)
 	grpc_health_v1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
+	metrics.Watch(server)
 	return server
 }
