@@ -1,18 +1,11 @@
 package bench
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
-	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/mcpverdict/mcpverdict/tests/harness"
-	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
 // The filters have the settings of the shipped examples.
@@ -41,59 +34,12 @@ func assignment(address string) string {
 	return fmt.Sprintf(`{cluster_name: c, endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: %s, port_value: %s}}}}]}]}`, host, port)
 }
 
-// gateway is an Envoy, with a connection for each worker and the latencies of each round.
-type gateway struct {
-	name        string
-	connections [inFlight]*bufio.ReadWriter
-	p50, p99    sample
-}
-
-func (g *gateway) requestsASecond(b *testing.B, request, answer string) float64 {
-	var latencies [inFlight][]float64
-	begun := time.Now()
-	made := load(b, func(worker int) error {
-		sent, connection := time.Now(), g.connections[worker]
-		_, _ = connection.WriteString(request) // an error shows in Flush
-		if err := connection.Flush(); err != nil {
-			return err
-		}
-		response, err := http.ReadResponse(connection.Reader, nil)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if body, _ := io.ReadAll(response.Body); string(body) != answer {
-			return fmt.Errorf("%s: %w: %s %s", g.name, errRefused, response.Status, body)
-		}
-		latencies[worker] = append(latencies[worker], time.Since(sent).Seconds()*1000)
-		return nil
-	})
-	elapsed, all := time.Since(begun), slices.Sorted(slices.Values(slices.Concat(latencies[:]...)))
-	g.p50, g.p99 = append(g.p50, all[len(all)/2]), append(g.p99, all[len(all)*99/100])
-	return made / elapsed.Seconds()
+func startEnvoy(b *testing.B, filter, server, judge string) *harness.Envoy {
+	return harness.RunEnvoy(b, fmt.Sprintf(bootstrap, filter, assignment(server), assignment(judge)))
 }
 
 func BenchmarkEnvoy(b *testing.B) {
-	answer := workload.Result("1042", "three open orders")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		b.Fatal(err)
-	}
-	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, answer)
-	})}
-	go func() { _ = server.Serve(listener) }()
-	defer server.Close()
-
-	var request strings.Builder
-	fmt.Fprintf(&request, "POST /mcp HTTP/1.1\r\nhost: mcp.example\r\ncontent-length: %d\r\n", len(workload.Small()))
-	for _, line := range workload.Headers {
-		request.WriteString(line[0] + ": " + line[1] + "\r\n")
-	}
-	request.WriteString("\r\n" + string(workload.Small()))
-
+	server := startServer(b)
 	mine, floor := ours(b), peer(b, "floor")
 	var gateways []*gateway
 	var sides []func() float64
@@ -104,14 +50,8 @@ func BenchmarkEnvoy(b *testing.B) {
 		{"our ext_authz", authzFilter, mine.address},
 		{"our ext_proc", procFilter, mine.address},
 	} {
-		envoy := harness.RunEnvoy(b, fmt.Sprintf(bootstrap, c[1], assignment(listener.Addr().String()), assignment(c[2])))
-		g := &gateway{name: c[0]}
-		for i := range g.connections {
-			connection := harness.Dial(b, envoy.Address)
-			_ = connection.SetDeadline(time.Now().Add(10 * time.Minute))
-			g.connections[i] = bufio.NewReadWriter(bufio.NewReader(connection), bufio.NewWriter(connection))
-		}
-		gateways, sides = append(gateways, g), append(sides, func() float64 { return g.requestsASecond(b, request.String(), answer) })
+		g := dialGateway(b, c[0], startEnvoy(b, c[1], server, c[2]).Address)
+		gateways, sides = append(gateways, g), append(sides, g.requestsASecond)
 	}
 	samples := alternate(sides...)
 	for i, g := range gateways {

@@ -101,16 +101,20 @@ type target struct {
 
 // cpuFor returns a measurement of the server's microseconds of CPU for each call.
 func (t target) cpuFor(b *testing.B, call func(*grpc.ClientConn) error) func() float64 {
+	return cpuPerCall(b, t.Process, func(int) error { return call(t.connection) })
+}
+
+func cpuPerCall(b *testing.B, process *harness.Process, call func(worker int) error) func() float64 {
 	return func() float64 {
-		before := t.cpu(b)
-		made := load(b, func(int) error { return call(t.connection) })
-		return (t.cpu(b) - before) / made
+		before := cpu(b, process)
+		made := load(b, call)
+		return (cpu(b, process) - before) / made
 	}
 }
 
 // cpu sums the scheduler's nanoseconds over the threads, which Go never ends.
-func (t target) cpu(b *testing.B) (microseconds float64) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", t.PID()))
+func cpu(b *testing.B, process *harness.Process) (microseconds float64) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", process.PID()))
 	for _, path := range threads {
 		microseconds += firstNumber(b, path, "") / 1000
 	}
@@ -158,13 +162,18 @@ func oursWith(b *testing.B, config string) target {
 	return connect(b, server.Process, server.GRPC)
 }
 
-// peer builds and starts the command in a folder of this module.
 func peer(b *testing.B, name string) target {
+	process, address := startPeer(b, name)
+	return connect(b, process, address)
+}
+
+// startPeer builds and starts the command in a folder of this module. Its first argument is its address.
+func startPeer(b *testing.B, name string, args ...string) (*harness.Process, string) {
 	program, address := filepath.Join(b.TempDir(), name), harness.FreeAddress(b)
 	if output, err := exec.Command("go", "build", "-o", program, "./"+name).CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
-	process := harness.Start(b, exec.Command(program, address))
+	process := harness.Start(b, exec.Command(program, append([]string{address}, args...)...))
 	process.AwaitListening(address)
-	return connect(b, process, address)
+	return process, address
 }
