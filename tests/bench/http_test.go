@@ -15,14 +15,14 @@ import (
 	"github.com/mcpverdict/mcpverdict/tests/workload"
 )
 
-var smallAnswer = workload.Result("1042", "three open orders")
+var serverAnswer = workload.Result("1042", "three open orders")
 
 // startServer returns the address of a server that gives every call the small answer.
 func startServer(b *testing.B) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, smallAnswer)
+		_, _ = io.WriteString(w, serverAnswer)
 	}))
 	b.Cleanup(server.Close)
 	return server.Listener.Addr().String()
@@ -67,7 +67,7 @@ func (g *gateway) call(worker int) error {
 		return err
 	}
 	defer response.Body.Close()
-	if body, _ := io.ReadAll(response.Body); string(body) != smallAnswer {
+	if body, _ := io.ReadAll(response.Body); string(body) != serverAnswer {
 		return fmt.Errorf("%s: %w: %s %s", g.name, errRefused, response.Status, body)
 	}
 	return nil
