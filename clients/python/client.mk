@@ -9,6 +9,8 @@ generate-python: tool-buf .tools/python-generate/installed
 	rm -f $(PYTHON_STUBS)/*_pb2*
 	$(PYTHON_GENERATE)
 
+bench: .tools/python/installed
+
 test-python: build .tools/python/installed
 	cd clients/python && $(PYTHON_BIN)/pytest -q
 

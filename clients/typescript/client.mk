@@ -10,6 +10,8 @@ $(TYPESCRIPT_MODULES): $(TYPESCRIPT)/package-lock.json
 generate-typescript: tool-buf $(TYPESCRIPT_MODULES)
 	$(TYPESCRIPT_GENERATE)
 
+bench: $(TYPESCRIPT_MODULES)
+
 test-typescript: build $(TYPESCRIPT_MODULES)
 	cd $(TYPESCRIPT) && npm test
 

@@ -50,17 +50,7 @@ class Finding(_message.Message):
     pointer: str
     reason: Reason
     rule: str
-    def __init__(
-        self,
-        reason: _Optional[_Union[Reason, str]] = ...,
-        message: _Optional[str] = ...,
-        header: _Optional[str] = ...,
-        header_values: _Optional[_Iterable[bytes]] = ...,
-        pointer: _Optional[str] = ...,
-        body_value: _Optional[str] = ...,
-        id: _Optional[str] = ...,
-        rule: _Optional[str] = ...,
-    ) -> None: ...
+    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., header: _Optional[str] = ..., header_values: _Optional[_Iterable[bytes]] = ..., pointer: _Optional[str] = ..., body_value: _Optional[str] = ..., id: _Optional[str] = ..., rule: _Optional[str] = ...) -> None: ...
 
 class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

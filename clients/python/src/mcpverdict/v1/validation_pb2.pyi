@@ -5,13 +5,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import (
-    ClassVar as _ClassVar,
-    Iterable as _Iterable,
-    Mapping as _Mapping,
-    Optional as _Optional,
-    Union as _Union,
-)
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 EXCHANGE_KIND_HTTP_SSE: ExchangeKind
@@ -42,14 +36,7 @@ class Exchange(_message.Message):
     pending: _containers.RepeatedCompositeFieldContainer[PendingRequest]
     profile: str
     protocol_version: str
-    def __init__(
-        self,
-        kind: _Optional[_Union[ExchangeKind, str]] = ...,
-        protocol_version: _Optional[str] = ...,
-        pending: _Optional[_Iterable[_Union[PendingRequest, _Mapping]]] = ...,
-        profile: _Optional[str] = ...,
-        context: _Optional[bytes] = ...,
-    ) -> None: ...
+    def __init__(self, kind: _Optional[_Union[ExchangeKind, str]] = ..., protocol_version: _Optional[str] = ..., pending: _Optional[_Iterable[_Union[PendingRequest, _Mapping]]] = ..., profile: _Optional[str] = ..., context: _Optional[bytes] = ...) -> None: ...
 
 class Head(_message.Message):
     __slots__ = ["edits", "status"]
@@ -73,9 +60,7 @@ class HeaderEdits(_message.Message):
     SET_FIELD_NUMBER: _ClassVar[int]
     remove: _containers.RepeatedScalarFieldContainer[str]
     set: _containers.RepeatedCompositeFieldContainer[Header]
-    def __init__(
-        self, set: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., remove: _Optional[_Iterable[str]] = ...
-    ) -> None: ...
+    def __init__(self, set: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., remove: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class HttpReply(_message.Message):
     __slots__ = ["body", "headers", "status"]
@@ -85,12 +70,7 @@ class HttpReply(_message.Message):
     body: bytes
     headers: _containers.RepeatedCompositeFieldContainer[Header]
     status: int
-    def __init__(
-        self,
-        status: _Optional[int] = ...,
-        headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ...,
-        body: _Optional[bytes] = ...,
-    ) -> None: ...
+    def __init__(self, status: _Optional[int] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., body: _Optional[bytes] = ...) -> None: ...
 
 class Message(_message.Message):
     __slots__ = ["id", "kind", "method", "name", "params"]
@@ -101,7 +81,6 @@ class Message(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-
     ID_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
@@ -112,14 +91,7 @@ class Message(_message.Message):
     method: str
     name: str
     params: _containers.ScalarMap[str, str]
-    def __init__(
-        self,
-        kind: _Optional[_Union[MessageKind, str]] = ...,
-        id: _Optional[str] = ...,
-        method: _Optional[str] = ...,
-        name: _Optional[str] = ...,
-        params: _Optional[_Mapping[str, str]] = ...,
-    ) -> None: ...
+    def __init__(self, kind: _Optional[_Union[MessageKind, str]] = ..., id: _Optional[str] = ..., method: _Optional[str] = ..., name: _Optional[str] = ..., params: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Mismatch(_message.Message):
     __slots__ = ["finding", "reply"]
@@ -127,11 +99,7 @@ class Mismatch(_message.Message):
     REPLY_FIELD_NUMBER: _ClassVar[int]
     finding: _finding_pb2.Finding
     reply: HttpReply
-    def __init__(
-        self,
-        finding: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ...,
-        reply: _Optional[_Union[HttpReply, _Mapping]] = ...,
-    ) -> None: ...
+    def __init__(self, finding: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., reply: _Optional[_Union[HttpReply, _Mapping]] = ...) -> None: ...
 
 class Open(_message.Message):
     __slots__ = ["answers_probes", "claims", "exchange", "headers", "relay", "settle", "status"]
@@ -149,16 +117,7 @@ class Open(_message.Message):
     relay: bool
     settle: _duration_pb2.Duration
     status: int
-    def __init__(
-        self,
-        exchange: _Optional[_Union[Exchange, _Mapping]] = ...,
-        status: _Optional[int] = ...,
-        headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ...,
-        settle: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...,
-        relay: bool = ...,
-        claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...,
-        answers_probes: bool = ...,
-    ) -> None: ...
+    def __init__(self, exchange: _Optional[_Union[Exchange, _Mapping]] = ..., status: _Optional[int] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., settle: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., relay: bool = ..., claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., answers_probes: bool = ...) -> None: ...
 
 class PendingRequest(_message.Message):
     __slots__ = ["id", "method"]
@@ -182,13 +141,7 @@ class Summary(_message.Message):
     edited: int
     failed: int
     valid: bool
-    def __init__(
-        self,
-        valid: bool = ...,
-        delivered: _Optional[int] = ...,
-        failed: _Optional[int] = ...,
-        edited: _Optional[int] = ...,
-    ) -> None: ...
+    def __init__(self, valid: bool = ..., delivered: _Optional[int] = ..., failed: _Optional[int] = ..., edited: _Optional[int] = ...) -> None: ...
 
 class ValidateRequest(_message.Message):
     __slots__ = ["body", "body_cut", "claims", "headers", "http_method", "path", "profile"]
@@ -206,16 +159,7 @@ class ValidateRequest(_message.Message):
     http_method: str
     path: str
     profile: str
-    def __init__(
-        self,
-        profile: _Optional[str] = ...,
-        http_method: _Optional[str] = ...,
-        path: _Optional[str] = ...,
-        headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ...,
-        body: _Optional[bytes] = ...,
-        claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...,
-        body_cut: bool = ...,
-    ) -> None: ...
+    def __init__(self, profile: _Optional[str] = ..., http_method: _Optional[str] = ..., path: _Optional[str] = ..., headers: _Optional[_Iterable[_Union[Header, _Mapping]]] = ..., body: _Optional[bytes] = ..., claims: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., body_cut: bool = ...) -> None: ...
 
 class ValidateResponse(_message.Message):
     __slots__ = ["mismatch", "notes", "verdict"]
@@ -225,12 +169,7 @@ class ValidateResponse(_message.Message):
     mismatch: Mismatch
     notes: _containers.RepeatedCompositeFieldContainer[_finding_pb2.Finding]
     verdict: Verdict
-    def __init__(
-        self,
-        verdict: _Optional[_Union[Verdict, _Mapping]] = ...,
-        mismatch: _Optional[_Union[Mismatch, _Mapping]] = ...,
-        notes: _Optional[_Iterable[_Union[_finding_pb2.Finding, _Mapping]]] = ...,
-    ) -> None: ...
+    def __init__(self, verdict: _Optional[_Union[Verdict, _Mapping]] = ..., mismatch: _Optional[_Union[Mismatch, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[_finding_pb2.Finding, _Mapping]]] = ...) -> None: ...
 
 class ValidateStreamRequest(_message.Message):
     __slots__ = ["caught_up", "chunk", "client_chunk", "client_end", "open"]
@@ -244,14 +183,7 @@ class ValidateStreamRequest(_message.Message):
     client_chunk: bytes
     client_end: ClientEnd
     open: Open
-    def __init__(
-        self,
-        open: _Optional[_Union[Open, _Mapping]] = ...,
-        chunk: _Optional[bytes] = ...,
-        client_chunk: _Optional[bytes] = ...,
-        client_end: _Optional[_Union[ClientEnd, _Mapping]] = ...,
-        caught_up: _Optional[_Union[Probe, _Mapping]] = ...,
-    ) -> None: ...
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., chunk: _Optional[bytes] = ..., client_chunk: _Optional[bytes] = ..., client_end: _Optional[_Union[ClientEnd, _Mapping]] = ..., caught_up: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
 
 class ValidateStreamResponse(_message.Message):
     __slots__ = ["forward", "forward_end", "head", "note", "probe", "refusal", "release", "summary", "violation"]
@@ -273,18 +205,7 @@ class ValidateStreamResponse(_message.Message):
     release: bytes
     summary: Summary
     violation: _finding_pb2.Finding
-    def __init__(
-        self,
-        head: _Optional[_Union[Head, _Mapping]] = ...,
-        release: _Optional[bytes] = ...,
-        violation: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ...,
-        note: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ...,
-        summary: _Optional[_Union[Summary, _Mapping]] = ...,
-        forward: _Optional[bytes] = ...,
-        refusal: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ...,
-        forward_end: _Optional[_Union[ClientEnd, _Mapping]] = ...,
-        probe: _Optional[_Union[Probe, _Mapping]] = ...,
-    ) -> None: ...
+    def __init__(self, head: _Optional[_Union[Head, _Mapping]] = ..., release: _Optional[bytes] = ..., violation: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., note: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., forward: _Optional[bytes] = ..., refusal: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ..., forward_end: _Optional[_Union[ClientEnd, _Mapping]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
 
 class ValidateWholeRequest(_message.Message):
     __slots__ = ["body", "open"]
@@ -312,14 +233,7 @@ class Verdict(_message.Message):
     messages: _containers.RepeatedCompositeFieldContainer[Message]
     protocol_version: str
     shadowed: _finding_pb2.Finding
-    def __init__(
-        self,
-        protocol_version: _Optional[str] = ...,
-        messages: _Optional[_Iterable[_Union[Message, _Mapping]]] = ...,
-        edits: _Optional[_Union[HeaderEdits, _Mapping]] = ...,
-        exchange: _Optional[_Union[Exchange, _Mapping]] = ...,
-        shadowed: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ...,
-    ) -> None: ...
+    def __init__(self, protocol_version: _Optional[str] = ..., messages: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., edits: _Optional[_Union[HeaderEdits, _Mapping]] = ..., exchange: _Optional[_Union[Exchange, _Mapping]] = ..., shadowed: _Optional[_Union[_finding_pb2.Finding, _Mapping]] = ...) -> None: ...
 
 class MessageKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
