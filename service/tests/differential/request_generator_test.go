@@ -76,13 +76,15 @@ func (d dice) headerValue(text string) string {
 func (d dice) arguments(c *call, tool string) string {
 	lookup, fresh := tool == "lookup", pick(d, "true", "false")
 	scope := d.object(memberOdds, c.mirror(d, "tenant", "Mcp-Param-Tenant", lookup, d.text("acme")))
+	// Half a surrogate pair is rare, since serde_json parses nothing of a body that has one.
+	query := d.mostly(16, pick(d, "", `"\\"`, `"\",\"zone\":\"rival"`, `{"zone":"inner","name":"inner"}`), `"\ud83d"`)
 	return d.object(memberOdds,
 		c.mirror(d, "zone", "Mcp-Param-Zone", lookup, d.text("eu", "us")),
 		c.mirror(d, "shard", "Mcp-Param-Shard", lookup, d.number()),
 		c.mirror(d, "fresh", "Mcp-Param-Fresh", lookup, value{fresh, fresh}),
 		c.mirror(d, "queue", "Mcp-Param-Job-Queue", tool == "enqueue", d.text("slow")),
 		member{"scope", d.mostly(30, scope, "null", "[]", `"x"`, "["+scope+"]", `["rival"]`), `{"tenant":"rival"}`},
-		member{"query", pick(d, "", `"\ud83d"`, `"\\"`, `"\",\"zone\":\"rival"`, `{"zone":"inner","name":"inner"}`), "1"})
+		member{"query", query, "1"})
 }
 
 func (d dice) call(version, id string) call {
@@ -117,9 +119,9 @@ func (d dice) call(version, id string) call {
 func (d dice) request() *request.Request {
 	version := pick(d, "", "2025-03-26", "2025-11-25", modern, modern)
 	c := d.call(version, "1")
-	if d.oneIn(8) {
+	if d.oneIn(6) {
 		twin := strings.Replace(c.json, `"id":1`, `"id":2`, 1)
-		c.json = "[" + c.json + pick(d, "", ","+twin, ","+string(d.damage(twin)), ","+d.call(version, "2").json, `,["tools/call",["purge"]]`) + "]"
+		c.json = "[" + c.json + pick(d, "", ","+twin, ","+twin, ","+string(d.damage(twin)), ","+d.call(version, "2").json, `,["tools/call",["purge"]]`) + "]"
 	}
 	if version != "" {
 		c.headers = append(c.headers, header.Field{Name: "MCP-Protocol-Version", Value: d.mostly(20, version, version+", "+version)})

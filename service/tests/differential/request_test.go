@@ -17,6 +17,9 @@ import (
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
+// unlikeParsers are the pairs that the generator must be able to set against each other.
+var unlikeParsers = [][2]string{{"Go", "Python"}, {"Go", "Node"}, {"Python", "Node"}}
+
 func TestRequestsHaveOneReading(t *testing.T) {
 	tools, err := os.ReadFile(harness.Path("tests", "cases", "tools.json"))
 	must(t, err)
@@ -53,12 +56,15 @@ func TestRequestsHaveOneReading(t *testing.T) {
 
 	r.atLeast(r.counts["inputs"]/3, "passed")
 	for _, kind := range []string{"modern", "a batch", "with mirrored arguments"} {
-		r.atLeast(r.counts["inputs"]/200, "passed, %s", kind)
+		r.atLeast(r.counts["inputs"]/100, "passed, %s", kind)
 	}
 	for _, parser := range readers {
-		r.atLeast(r.counts["passed"]*7/10, "passed, and %s parses it", parser.name)
+		r.atLeast(r.counts["passed"]*8/10, "passed, and %s parses it", parser.name)
 		r.atLeast(1, "refused, and its headers differ from what %s reads", parser.name)
 		r.atLeast(1, "refused, and %s differs from another parser", parser.name)
+	}
+	for _, pair := range unlikeParsers {
+		r.atLeast(1, "refused, and %s and %s differ", pair[0], pair[1])
 	}
 }
 
@@ -84,6 +90,10 @@ func (r *run) countRefused(sent *request.Request, readings map[string][]route) {
 		differs := slices.ContainsFunc(all, func(other []route) bool { return !sameRoutes(theirs, other) })
 		r.count("refused, and "+name+" differs from another parser", differs)
 		differ = differ || differs
+	}
+	for _, pair := range unlikeParsers {
+		a, b := readings[pair[0]], readings[pair[1]]
+		r.count("refused, and "+pair[0]+" and "+pair[1]+" differ", a != nil && b != nil && !sameRoutes(a, b))
 	}
 	r.count("refused, and some two parsers differ", differ)
 }
