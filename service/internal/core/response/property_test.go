@@ -117,6 +117,18 @@ func TestAnyStreamHasOneAnswerForEachID(t *testing.T) {
 	})
 }
 
+// The error that replaces an event keeps its id, where Python's older reader could find a second answer.
+func TestAnIDThatHidesLinesIsNotCopied(t *testing.T) {
+	for _, frame := range []int{0, 200} {
+		s := overEvents
+		s.frame = frame
+		stream := "id: 1\x1edata: " + second + "\x1e\x1e\n" + event(workload.Result("7", strings.Repeat("x", 200)))
+		if output := checkStream(t, s, stream, 1).output.String(); strings.Contains(output, "second") {
+			t.Errorf("with a frame limit of %d, got %q", frame, output)
+		}
+	}
+}
+
 func fuzz(f *testing.F, s setup) {
 	for _, response := range cases.Responses(f) {
 		f.Add(string(response.Body), uint8(0), uint8(0))

@@ -18,7 +18,7 @@ type Fields struct {
 func (f *Fields) read(name, value []byte) (known bool) {
 	switch string(name) {
 	case "id":
-		if bytes.IndexByte(value, 0) < 0 {
+		if bytes.IndexByte(value, 0) < 0 && !idHidesLines(value) {
 			f.ID, f.HasID = string(value), true
 		}
 	case "retry":
@@ -80,6 +80,11 @@ var hiddenLine = regexp.MustCompile(strings.ReplaceAll(`(?m)^#|#(?:#|data|event|
 // Valid JSON can hide neither a message nor the end of one.
 func HidesLines(text []byte) bool {
 	return bytes.ContainsAny(text, falseLineEnds) && hiddenLine.Match(text)
+}
+
+// idHidesLines is true of an id that must not be copied to an event of ours.
+func idHidesLines(id []byte) bool {
+	return bytes.ContainsAny(id, falseLineEnds) && hiddenLine.Match(append([]byte("id: "), id...))
 }
 
 // IsMessageName reports whether every client reads an event of this name as a message.
