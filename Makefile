@@ -91,11 +91,16 @@ bench: test-tools
 	cd tests/bench && go test -bench . -benchtime 1x -timeout 30m
 	go test -run '^$$' -bench . -benchmem ./service/...
 
-# Go fuzzes one target at a time. Shrinking each new input would take most of it.
+# Go fuzzes one target at a time. Shrinking each new input would take most of it. `go test -fuzz`
+# would count coverage in every dependency and read all those counters after each input,
+# so the test is built here with counters in the service alone.
 fuzz:
-	@set -e; for package in $$(go list ./service/...); do \
-		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0 $$package; \
+	@set -e; mkdir -p .tools; for package in $$(go list -f '{{.Dir}}' ./service/internal/...); do \
+		for target in $$(go test -list '^Fuzz' "$$package" | grep '^Fuzz'); do \
+			echo "$$package: $$target"; \
+			go test -c -gcflags "$$(go list -m)/service/...=-d=libfuzzer" -o .tools/fuzz.test "$$package"; \
+			(cd "$$package" && "$(CURDIR)/.tools/fuzz.test" -test.run '^$$' -test.fuzz "^$$target\$$" -test.fuzztime $(FUZZTIME) \
+				-test.fuzzminimizetime 0 -test.fuzzcachedir "$(CURDIR)/.tools/fuzz"); \
 		done; \
 	done
 
