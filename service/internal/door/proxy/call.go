@@ -37,6 +37,8 @@ type call struct {
 	stream *engine.Stream
 	// isComplete means that the client has had a whole response, though the exchange failed.
 	isComplete bool
+	// err is what ended the forwarding.
+	err error
 }
 
 func (c *call) run() error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httputil"
 	"strings"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -13,47 +14,65 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
-var errUpgrade = errors.New("it switched protocols unasked")
+var (
+	errUpgrade = errors.New("it switched protocols unasked")
+	// errRelayed keeps ReverseProxy from copying a response that has gone through the guard.
+	errRelayed = errors.New("the response has been relayed")
+)
 
-// forward sends on a request that has passed, and relays the response. The transport drops
-// interim responses, whose headers no guard has seen.
+// forward sends on a request that has passed, and relays the response.
 func (c *call) forward() error {
-	response, err := c.door.transport.RoundTrip(c.outgoing())
-	if err != nil {
-		return c.answerForServer(err)
+	// ReverseProxy is given no header to copy or strip: rewrite sets those that were judged.
+	bare := (&http.Request{Method: c.head.Method, URL: c.client.request.URL}).WithContext(c.client.context)
+	proxy := httputil.ReverseProxy{
+		Transport: c.door.transport,
+		ErrorLog:  c.door.errorLog,
+		Rewrite:   c.rewrite,
+		ModifyResponse: func(response *http.Response) error {
+			if response.StatusCode < http.StatusOK {
+				return errUpgrade
+			}
+			c.err = c.relay(response)
+			return errRelayed
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
+			if !errors.Is(err, errRelayed) {
+				c.err = c.answerForServer(err)
+			}
+		},
 	}
-	defer response.Body.Close()
-	if response.StatusCode < http.StatusOK {
-		return c.answerForServer(errUpgrade)
-	}
-	removeHopByHop(response.Header)
-	return c.relay(response)
+	proxy.ServeHTTP(interimSink{}, bare)
+	return c.err
 }
 
-// outgoing returns the request as it was judged, with the verdict's edits.
-func (c *call) outgoing() *http.Request {
-	out := (&http.Request{Method: c.head.Method}).WithContext(c.client.context)
-	out.Header = forwardedHeader(c.head.Headers, c.decision.Edits)
+// interimSink drops 1xx responses, whose headers no guard has seen.
+type interimSink struct{}
+
+func (interimSink) Header() http.Header            { return http.Header{} }
+func (interimSink) WriteHeader(int)                {}
+func (interimSink) Write(data []byte) (int, error) { return len(data), nil }
+
+func (c *call) rewrite(p *httputil.ProxyRequest) {
+	p.Out.Header = forwardedHeader(c.head.Headers, c.decision.Edits)
 	path, query, _ := strings.Cut(c.head.Path, "?")
-	c.door.upstream.address(out, path, query)
+	c.door.upstream.address(p.Out, path, query)
 
 	first, second := c.decision.Received[0], c.decision.Received[1]
-	out.ContentLength = int64(len(first) + len(second))
+	p.Out.ContentLength = int64(len(first) + len(second))
 	// Reading a net.Buffers lets go of its bytes, which a long response would otherwise keep.
 	switch {
 	case c.decision.Partial && !c.client.hasWholeBody:
 		c.client.setUploading(true)
 		_ = c.client.controller.EnableFullDuplex() // it fails only on HTTP/2, which is full duplex already
-		out.ContentLength = c.client.request.ContentLength
-		out.Body = io.NopCloser(io.MultiReader(&net.Buffers{first, second}, c.client.request.Body))
+		p.Out.ContentLength = c.client.request.ContentLength
+		p.Out.Body = io.NopCloser(io.MultiReader(&net.Buffers{first, second}, c.client.request.Body))
 	case len(first) > 0 || len(second) > uploadChunk:
-		out.Body = io.NopCloser(&net.Buffers{first, second})
+		p.Out.Body = io.NopCloser(&net.Buffers{first, second})
 	case len(second) > 0:
 		// The transport sends a bytes.Reader in one write with the headers.
-		out.Body = io.NopCloser(bytes.NewReader(second))
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(second)), nil }
+		p.Out.Body = io.NopCloser(bytes.NewReader(second))
+		p.Out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(second)), nil }
 	}
-	return out
 }
 
 // answerForServer fails each request that the server has sent no response to.

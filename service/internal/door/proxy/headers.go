@@ -78,25 +78,7 @@ func forwardedHeader(fields []header.Field, edits header.Edits) http.Header {
 	delete(out, "Connection")
 	delete(out, "Upgrade")
 	delete(out, "Http2-Settings")
-	if out["User-Agent"] == nil {
-		out["User-Agent"] = nil // or net/http would send its own
-	}
 	return out
-}
-
-// removeHopByHop removes a response's headers about the connection to the server.
-func removeHopByHop(lines http.Header) {
-	for _, line := range lines["Connection"] {
-		for name := range strings.SplitSeq(line, ",") {
-			lines.Del(header.Trim(name))
-		}
-	}
-	for name := range lines {
-		switch name {
-		case "Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
-			delete(lines, name)
-		}
-	}
 }
 
 // removeNamedByConnection spares the lines that the proxy has added, and a token that it may have verified.
