@@ -15,6 +15,7 @@ import (
 
 	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -82,7 +83,7 @@ func TestServiceKilledInMidStream(t *testing.T) {
 			<-r.Context().Done()
 			sendEvents(w, event(result))
 		}), mcpverdict.MiddlewareOptions{}))), call())
-		wantNext(t, response.Body, event(progress))
+		cases.WantNext(t, response.Body, event(progress))
 		service.Kill()
 		if rest, err := io.ReadAll(response.Body); len(rest) > 0 || !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("got %q and %v, want an abort", rest, err)
@@ -111,7 +112,7 @@ func TestHandlerThatPanics(t *testing.T) {
 	logged := make(lineWriter, 1)
 	outer := listen(t, recovering(client.Middleware(after, mcpverdict.MiddlewareOptions{Logger: slog.New(slog.NewTextHandler(logged, nil))})))
 	body, err := io.ReadAll(harness.Open(t, outer, call()).Body)
-	wantOneError(t, string(body), "MISSING_RESPONSE")
+	cases.WantOneError(t, string(body), "MISSING_RESPONSE")
 	if strings.Contains(string(body), "recovered") || err != nil {
 		t.Fatalf("after the headers: got %q and %v, want a whole response", body, err)
 	}
@@ -125,7 +126,7 @@ func TestHandlerThatPanics(t *testing.T) {
 
 	// To a proxy this is an upstream that breaks off, and the error makes the response whole.
 	proxy := guard(t, client, proxyTo(listen(t, after)))
-	wantOneError(t, harness.Send(t, proxy, call()).Body, "MISSING_RESPONSE")
+	cases.WantOneError(t, harness.Send(t, proxy, call()).Body, "MISSING_RESPONSE")
 	if _, err := io.ReadAll(harness.Open(t, proxy, harness.Request{Method: http.MethodGet}).Body); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a stream that owes nothing ended with %v, want an abort", err)
 	}

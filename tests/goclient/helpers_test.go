@@ -85,23 +85,7 @@ func sendEvents(w http.ResponseWriter, events string) {
 	w.(http.Flusher).Flush()
 }
 
-func wantNext(t *testing.T, body io.Reader, want string) {
-	t.Helper()
-	got := make([]byte, len(want))
-	if _, err := io.ReadFull(body, got); err != nil || string(got) != want {
-		t.Fatalf("read %q (%v), want %q", got, err, want)
-	}
-}
-
 func wantRefusal(t *testing.T, want cases.Expect, got harness.Response) {
 	t.Helper()
 	want.AssertReply(t, &pb.HttpReply{Status: uint32(got.Status), Headers: mcpverdict.Lines(got.Header), Body: []byte(got.Body)})
-}
-
-func wantOneError(t *testing.T, body, reason string) {
-	t.Helper()
-	answers, err := cases.Answers(cases.Events([]byte(body)))
-	if err != nil || len(answers) != 1 || answers[0].Error == nil || answers[0].Error.Data.Reason != reason {
-		t.Errorf("got %q (%v), want one error for %s", body, err, reason)
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -80,11 +81,11 @@ func TestReadmeSnippets(t *testing.T) {
 	listener := harness.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() { _ = readmeGateway(service.GRPC, upstream, listener) }() // A failure shows in the call.
-	wantOneError(t, harness.Send(t, listener.Addr().String(), call()).Body, "DUPLICATE_RESPONSE")
+	cases.WantOneError(t, harness.Send(t, listener.Addr().String(), call()).Body, "DUPLICATE_RESPONSE")
 
 	var output strings.Builder
 	if err := readmeByHand(t.Context(), client, harness.Open(t, upstream.Host, call()).Response, &output); err != nil {
 		t.Fatal(err)
 	}
-	wantOneError(t, output.String(), "DUPLICATE_RESPONSE")
+	cases.WantOneError(t, output.String(), "DUPLICATE_RESPONSE")
 }

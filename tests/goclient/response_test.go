@@ -11,6 +11,7 @@ import (
 	"time"
 
 	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -28,7 +29,7 @@ func TestHeadersAndProgressAreNotHeldUp(t *testing.T) {
 		})), call())
 		for _, next := range []string{event(progress), event(result)} {
 			events <- next
-			wantNext(t, response.Body, next)
+			cases.WantNext(t, response.Body, next)
 		}
 	})
 }
@@ -69,7 +70,7 @@ func TestWriterOffersNoWayRoundTheGuard(t *testing.T) {
 			t.Error(err)
 		}
 	})), call())
-	wantOneError(t, got.Body, "DUPLICATE_RESPONSE")
+	cases.WantOneError(t, got.Body, "DUPLICATE_RESPONSE")
 	wantRefusal(t, unavailable, harness.Send(t, guard(t, client, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusSwitchingProtocols)
 	})), call()))
@@ -147,5 +148,5 @@ func TestHTTP2(t *testing.T) {
 	if err != nil || response.ProtoMajor != 2 {
 		t.Errorf("%s: %v", response.Proto, err)
 	}
-	wantOneError(t, string(body), "DUPLICATE_RESPONSE")
+	cases.WantOneError(t, string(body), "DUPLICATE_RESPONSE")
 }

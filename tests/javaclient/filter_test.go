@@ -61,25 +61,9 @@ func (s script) request() harness.Request {
 
 func event(data string) string { return "data: " + strings.ReplaceAll(data, "<padding>", "") + "\n\n" }
 
-func wantNext(t *testing.T, body io.Reader, want string) {
-	t.Helper()
-	got := make([]byte, len(want))
-	if _, err := io.ReadFull(body, got); err != nil || string(got) != want {
-		t.Fatalf("read %q (%v), want %q", got, err, want)
-	}
-}
-
 func wantRefusal(t *testing.T, want cases.Expect, got harness.Response) {
 	t.Helper()
 	want.AssertReply(t, &pb.HttpReply{Status: uint32(got.Status), Headers: mcpverdict.Lines(got.Header), Body: []byte(got.Body)})
-}
-
-func wantOneError(t *testing.T, body, reason string) {
-	t.Helper()
-	answers, err := cases.Answers(cases.Events([]byte(body)))
-	if err != nil || len(answers) != 1 || answers[0].Error == nil || answers[0].Error.Data.Reason != reason {
-		t.Errorf("got %q (%v), want one error for %s", body, err, reason)
-	}
 }
 
 func wantAbort(t *testing.T, body io.Reader) {
@@ -99,13 +83,13 @@ func testStyles(t *testing.T, gateway program) {
 			}
 			// One event holds both answers, so that no pause can come between them.
 			doubled := result + "\n\ndata: " + result
-			wantOneError(t, harness.Send(t, address, script{style: style, events: []string{doubled}}.request()).Body, "DUPLICATE_RESPONSE")
+			cases.WantOneError(t, harness.Send(t, address, script{style: style, events: []string{doubled}}.request()).Body, "DUPLICATE_RESPONSE")
 		})
 	}
 	t.Run("an answer on a stream that stays open", func(t *testing.T) {
 		stream := harness.Open(t, address, script{style: "async", end: "stay", events: []string{result}}.request())
 		defer stream.Close()
-		wantNext(t, stream.Body, event(result))
+		cases.WantNext(t, stream.Body, event(result))
 	})
 	t.Run("sendError", func(t *testing.T) {
 		got := harness.Send(t, address, script{style: "error", events: []string{result}}.request())
@@ -124,11 +108,11 @@ func testFailingHandler(t *testing.T, gateway program) {
 	for _, failure := range failures {
 		t.Run(failure.style+" "+failure.end, func(t *testing.T) {
 			failure.events = []string{progress}
-			wantOneError(t, harness.Send(t, address, failure.request()).Body, "MISSING_RESPONSE")
+			cases.WantOneError(t, harness.Send(t, address, failure.request()).Body, "MISSING_RESPONSE")
 			listen := harness.Request{Method: http.MethodGet, Path: failure.request().Path, Headers: []string{"Mcp-Session-Id: a"}}
 			stream := harness.Open(t, address, listen)
 			defer stream.Close()
-			wantNext(t, stream.Body, event(progress))
+			cases.WantNext(t, stream.Body, event(progress))
 			wantAbort(t, stream.Body)
 		})
 	}
@@ -179,7 +163,7 @@ func testFailingService(t *testing.T, gateway program) {
 			script.events = []string{progress}
 			stream := harness.Open(t, address, script.request())
 			defer stream.Close()
-			wantNext(t, stream.Body, "data: ")
+			cases.WantNext(t, stream.Body, "data: ")
 			bodies = append(bodies, stream.Body)
 		}
 		service.Kill()
