@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
@@ -35,16 +36,32 @@ type call struct {
 	reply finding.Reply
 	// stream is nil until the server's response has begun.
 	stream *engine.Stream
+	// hasResponded means that the client has been given the head of the server's response.
+	hasResponded bool
 	// isComplete means that the client has had a whole response, though the exchange failed.
 	isComplete bool
 	// err is what ended the forwarding.
 	err error
 }
 
+// runToEnd ends the exchange even when ReverseProxy panics, as it does to break off an exempt response.
+func (c *call) runToEnd() (err error) {
+	defer func() {
+		c.exchange.End(err)
+		c.client.finish()
+	}()
+	err = c.exchange.Protect(c.run)
+	if err == nil && c.isExempt && c.reply.Status == 0 {
+		return c.forwardExempt()
+	}
+	return err
+}
+
 func (c *call) run() error {
 	r := c.client.request
 	c.exchange.UseProfile(c.door.profile)
 	c.noteOrigin()
+	c.isExempt = c.door.exempt.covers(r.URL.EscapedPath())
 	if cause := c.checkArrival(); cause != nil {
 		c.reply = c.exchange.TurnAway(cause).Reply
 		return nil
@@ -53,9 +70,8 @@ func (c *call) run() error {
 		c.reply = preflightReply(r)
 		return nil
 	}
-	c.isExempt = c.door.exempt.covers(r.URL.EscapedPath())
 	if c.isExempt {
-		return nil
+		return c.admitExempt()
 	}
 	if err := c.judge(); err != nil {
 		return err
@@ -79,7 +95,12 @@ func (c *call) checkArrival() *finding.Finding {
 	if c.door.OnLoopback {
 		return c.exchange.CheckLoopback(r.Host, r.Header["Origin"])
 	}
-	return nil
+	// Beyond loopback the port's names are unknown, so only the origin shows a foreign page.
+	origins := r.Header["Origin"]
+	if c.isExempt && slices.Equal(origins, []string{"https://" + r.Host}) {
+		return nil // It is the server's own page, such as a login form. A rebound name has no certificate.
+	}
+	return c.exchange.CheckLoopback("localhost", origins)
 }
 
 // judge makes the decision. It is about the path that the server will get, so that no other

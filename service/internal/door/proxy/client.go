@@ -100,6 +100,21 @@ func (c *client) setUploading(isUploading bool) {
 	}
 }
 
+// limitUnwatched sets the deadlines of a request whose bytes no exchange sees.
+func (c *client) limitUnwatched() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	wait := ClientTimeout
+	if c.isInterrupted {
+		wait = atOnce
+	}
+	c.isUploading = !c.hasWholeBody
+	c.limitWriting(wait)
+	if c.isUploading {
+		c.limitReading(wait)
+	}
+}
+
 // finish takes the connection's deadlines over from the exchange.
 func (c *client) finish() {
 	c.mutex.Lock()

@@ -15,17 +15,18 @@ import (
 // A stalled client holds the only stream, so another is served only once it has been interrupted.
 func TestAStalledClientGivesWay(t *testing.T) {
 	for _, version := range []string{"HTTP1", "HTTP2"} {
-		for _, stall := range []string{"uploading", "reading"} {
-			t.Run(version+"/"+stall, func(t *testing.T) {
+		for _, name := range []string{"uploading/mcp", "reading/flood", "uploading/exempt/token", "reading/exempt/flood"} {
+			t.Run(version+"/"+name, func(t *testing.T) {
 				t.Parallel()
+				stall, path, _ := strings.Cut(name, "/")
 				judge := engine.New(engine.Options{MaxStreams: 1}, plain())
 				front := startFlooding(t, judge, version == "HTTP2")
 				if stall == "uploading" {
 					body, writer := io.Pipe()
 					defer writer.Close()
-					go post(front, "/mcp", io.MultiReader(strings.NewReader("{"), body))
+					go post(front, "/"+path, io.MultiReader(strings.NewReader("{"), body))
 				} else {
-					response, err := front.Client().Post(front.URL+"/flood", "application/json", strings.NewReader(ping))
+					response, err := front.Client().Post(front.URL+"/"+path, "application/json", strings.NewReader(ping))
 					if err != nil {
 						t.Fatal(err)
 					}
@@ -42,7 +43,8 @@ func startFlooding(t *testing.T, judge *engine.Engine, overHTTP2 bool) *httptest
 	t.Helper()
 	event := `data: {"jsonrpc":"2.0","method":"notifications/message","params":{"data":"` + strings.Repeat("x", 32<<10) + "\"}}\n\n"
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/flood" {
+		if !strings.HasSuffix(r.URL.Path, "/flood") {
+			_, _ = io.Copy(io.Discard, r.Body)
 			answer(w, r)
 			return
 		}
@@ -55,7 +57,7 @@ func startFlooding(t *testing.T, judge *engine.Engine, overHTTP2 bool) *httptest
 		t.Error("the proxy took in all that its client did not read")
 	}))
 	t.Cleanup(server.Close)
-	door, err := New(judge, Options{Upstream: server.URL}, log.New(io.Discard, "", 0))
+	door, err := New(judge, Options{Upstream: server.URL, Exempt: []string{"/exempt/"}}, log.New(io.Discard, "", 0))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -57,15 +57,11 @@ func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.client.open(w, r)
 	defer c.client.cancel()
 	c.exchange = d.engine.Begin(r.Context(), engine.DoorProxy, &c.client)
-	err := c.exchange.Protect(c.run)
-	c.exchange.End(err)
-	c.client.finish()
+	err := c.runToEnd()
 	switch {
-	case c.isExempt:
-		c.forwardExempt()
 	case c.reply.Status != 0:
 		c.sendReply(c.reply)
-	case err != nil && c.stream == nil:
+	case err != nil && !c.hasResponded:
 		c.sendReply(causeOf(err).Reply())
 	case err != nil && !c.isComplete:
 		// A clean end would pass a part of the response off as the whole.

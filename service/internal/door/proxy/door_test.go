@@ -190,6 +190,44 @@ func TestAnExemptPathIsNotJudged(t *testing.T) {
 	}
 }
 
+func TestAnExemptRequestIsInTheBudget(t *testing.T) {
+	const padding = 100_000
+	arrived, release := make(chan struct{}), make(chan struct{})
+	r := start(t, "http://%s/mcp", plain(), func(http.ResponseWriter, *http.Request) {
+		close(arrived)
+		<-release
+	})
+	go func() {
+		defer close(release)
+		<-arrived
+		if usage := r.engine.Usage(); usage.Streams != 1 || usage.HeldBytes < padding {
+			t.Errorf("the usage is %+v", usage)
+		}
+	}()
+	r.send(t, "POST /token", "a=1", "X-Padding: "+strings.Repeat("x", padding))
+	r.waitUntilIdle(t)
+}
+
+func TestAChallengeLeadsBackIfItNamesTheServer(t *testing.T) {
+	const path = "/.well-known/oauth-protected-resource/mcp"
+	r := start(t, "http://%s/mcp", plain(), func(w http.ResponseWriter, in *http.Request) {
+		w.Header().Set("WWW-Authenticate", strings.ReplaceAll(in.Header.Get("X-Challenge"), "SERVER", in.Host))
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	for location, want := range map[string]string{
+		"http://SERVER" + path:         "http://localhost" + path,
+		"https://SERVER" + path:        "https://SERVER" + path,
+		"http://SERVER/metadata":       "http://SERVER/metadata",
+		"http://public.example" + path: "http://public.example" + path,
+	} {
+		const challenge = `Bearer error="invalid_token", resource_metadata="%s", scope="a"`
+		got := r.send(t, "POST /mcp", ping, "X-Challenge: "+fmt.Sprintf(challenge, location)).header.Get("WWW-Authenticate")
+		if got != fmt.Sprintf(challenge, strings.ReplaceAll(want, "SERVER", r.server.Listener.Addr().String())) {
+			t.Errorf("%s became %s", location, got)
+		}
+	}
+}
+
 func TestARedirectLeadsBackWithoutTheSecret(t *testing.T) {
 	r := start(t, "http://%s/v1/mcp?key=secret", plain(), func(w http.ResponseWriter, in *http.Request) {
 		if in.URL.Path == "/v1/mcp/" {

@@ -11,6 +11,9 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/request"
 )
 
+// copyBuffer is what ReverseProxy holds to copy a response.
+const copyBuffer = 32 << 10
+
 // exemptPaths are forwarded unjudged, as they are written.
 type exemptPaths []string
 
@@ -37,10 +40,22 @@ func (e exemptPaths) covers(path string) bool {
 	return false
 }
 
-// forwardExempt runs after the exchange has ended, within ClientTimeout. It allows no upgrade,
-// since a tunnel would reach every path.
-func (c *call) forwardExempt() {
+// admitExempt counts the request in the budget. Its exchange is never given a head, so it
+// counts as stalled, and gives way to calls when room is short.
+func (c *call) admitExempt() error {
 	r := c.client.request
+	if err := c.exchange.OpenStream(); err != nil {
+		return err
+	}
+	return c.exchange.ReserveMessage(len(r.RequestURI) + sizeOf(requestFields(r)) + copyBuffer)
+}
+
+// forwardExempt ends within ClientTimeout. It allows no upgrade, since a tunnel would reach every path.
+func (c *call) forwardExempt() error {
+	r := c.client.request
+	ctx, cancel := context.WithTimeout(c.client.context, ClientTimeout)
+	defer cancel()
+	c.client.limitUnwatched()
 	proxy := httputil.ReverseProxy{
 		Transport: c.door.transport,
 		ErrorLog:  c.door.errorLog,
@@ -54,17 +69,20 @@ func (c *call) forwardExempt() {
 			}
 			c.door.upstream.keepClientHere(response, r)
 			c.allowOrigin(response.Header)
+			c.hasResponded = true
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
+			if c.exchange.Interruption() != nil {
+				return
+			}
 			cause := noAnswer(err)
 			if r.Context().Err() == nil {
 				c.door.errorLog.Print(cause.Message)
 			}
-			c.sendReply(badGateway(cause))
+			c.reply = badGateway(cause)
 		},
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), ClientTimeout)
-	defer cancel()
 	proxy.ServeHTTP(c.client.writer, r.WithContext(ctx))
+	return c.exchange.Interruption()
 }

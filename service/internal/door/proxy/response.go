@@ -57,6 +57,7 @@ func (c *call) writeHead(received http.Header) {
 	if lines["Content-Type"] == nil {
 		lines["Content-Type"] = nil // or net/http would guess one
 	}
+	c.hasResponded = true
 	c.client.writer.WriteHeader(head.Status)
 }
 

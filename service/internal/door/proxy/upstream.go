@@ -131,6 +131,22 @@ func (u *upstream) keepClientHere(response *http.Response, r *http.Request) {
 	for i, location := range locations {
 		locations[i] = u.clientLocation(location, response.Request.URL, r)
 	}
+	challenges := response.Header["Www-Authenticate"]
+	for i, challenge := range challenges {
+		challenges[i] = u.clientChallenge(challenge, r)
+	}
+}
+
+// clientChallenge is for a server that builds the URL of its metadata from the Host that we gave
+// it. An https URL is never made a plain one, since TLS may end in front of the proxy.
+func (u *upstream) clientChallenge(challenge string, r *http.Request) string {
+	const before, after = `resource_metadata="`, "/.well-known/"
+	ours := before + schemeOf(r) + "://" + r.Host + after
+	challenge = strings.ReplaceAll(challenge, before+"http://"+u.host+after, ours)
+	if r.TLS != nil {
+		challenge = strings.ReplaceAll(challenge, before+"https://"+u.host+after, ours)
+	}
+	return challenge
 }
 
 func (u *upstream) clientLocation(location string, sent *url.URL, r *http.Request) string {
