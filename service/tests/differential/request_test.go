@@ -30,26 +30,22 @@ func TestRequestsHaveOneReading(t *testing.T) {
 	r, readers := begin(t), requestReaders(t)
 	var judge request.Judge
 	for batch := range batches(r, dice.request) {
-		bodies := make([][]byte, len(batch))
-		for i := range batch {
-			bodies[i] = batch[i].Body
-		}
-		readings := make([]map[string][]route, len(batch))
-		for i := range readings {
-			readings[i] = map[string][]route{}
-		}
-		for _, parser := range readers {
-			for i, reading := range parser.read(bodies) {
-				for _, message := range reading {
-					readings[i][parser.name] = append(readings[i][parser.name], routeOf(message))
-				}
+		var passed, refused []*request.Request
+		var verdicts []verdict
+		for _, sent := range batch {
+			if result := judge.Decide(rules, sent); result.Mismatch == nil {
+				passed = append(passed, sent)
+				verdicts = append(verdicts, r.verdictOf(sent, result))
+			} else {
+				refused = append(refused, sent)
 			}
 		}
-		for i, sent := range batch {
-			if result := judge.Decide(rules, sent); result.Mismatch == nil {
-				r.checkPassed(sent, result, readings[i])
-			} else {
-				r.countRefused(sent, readings[i])
+		for i, readings := range readRoutes(readers, passed) {
+			r.checkPassed(passed[i], verdicts[i], readings)
+		}
+		if r.counts["inputs"] <= controls {
+			for i, readings := range readRoutes(readers, refused) {
+				r.countRefused(refused[i], readings)
 			}
 		}
 	}
@@ -68,25 +64,51 @@ func TestRequestsHaveOneReading(t *testing.T) {
 	}
 }
 
-func (r *run) checkPassed(sent *request.Request, result *request.Result, readings map[string][]route) {
+// readRoutes returns, for each request, the routes that each parser reads in its body.
+func readRoutes(parsers []reader[[]byte, []fields], requests []*request.Request) []map[string][]route {
+	bodies, readings := make([][]byte, len(requests)), make([]map[string][]route, len(requests))
+	for i, sent := range requests {
+		bodies[i], readings[i] = sent.Body, map[string][]route{}
+	}
+	for _, parser := range parsers {
+		for i, reading := range parser.read(bodies) {
+			for _, message := range reading {
+				readings[i][parser.name] = append(readings[i][parser.name], routeOf(message))
+			}
+		}
+	}
+	return readings
+}
+
+// verdict is a copy of what a pass says, since the judge reuses its memory.
+type verdict struct {
+	routes    []route
+	forwarded map[string][]string
+}
+
+func (r *run) verdictOf(sent *request.Request, result *request.Result) verdict {
 	r.count("passed", true)
 	r.count("passed, modern", result.Version == modern)
 	r.count("passed, a batch", len(result.Messages) > 1)
 	r.count("passed, with mirrored arguments", len(result.Common.Params) > 0)
-	ours, forwarded := verdictRoutes(result), result.Edits.Apply(slices.Clone(sent.Headers))
+	return verdict{verdictRoutes(result), routingLines(result.Edits.Apply(slices.Clone(sent.Headers)))}
+}
+
+func (r *run) checkPassed(sent *request.Request, ours verdict, readings map[string][]route) {
 	for name, theirs := range readings {
 		r.count("passed, and "+name+" parses it", true)
-		if !sameRoutes(ours, theirs) || !headersTrue(forwarded, theirs) || !headersComplete(forwarded, theirs) {
-			r.fault("%s reads %q\nwe read %q\nforwarded %q\nsent %q\nbody %q", name, theirs, ours, forwarded, sent.Headers, sent.Body)
+		if !sameRoutes(ours.routes, theirs) || !headersTrue(ours.forwarded, theirs) || !headersComplete(ours.forwarded, theirs) {
+			r.fault("%s reads %q\nwe read %q\nforwarded %q\nsent %q\nbody %q", name, theirs, ours.routes, ours.forwarded, sent.Headers, sent.Body)
 		}
 	}
 }
 
 // countRefused shows that the comparisons can fail.
 func (r *run) countRefused(sent *request.Request, readings map[string][]route) {
+	r.count("refused, and read", true)
 	all, differ := slices.Collect(maps.Values(readings)), false
 	for name, theirs := range readings {
-		r.count("refused, and its headers differ from what "+name+" reads", !headersTrue(sent.Headers, theirs))
+		r.count("refused, and its headers differ from what "+name+" reads", !headersTrue(routingLines(sent.Headers), theirs))
 		differs := slices.ContainsFunc(all, func(other []route) bool { return !sameRoutes(theirs, other) })
 		r.count("refused, and "+name+" differs from another parser", differs)
 		differ = differ || differs
@@ -147,13 +169,13 @@ func verdictRoutes(result *request.Result) (routes []route) {
 	for _, message := range result.Messages {
 		found := route{}
 		if message.Method != "" {
-			found[header.Method] = message.Method
+			found[header.Method] = strings.Clone(message.Method)
 		}
 		if message.HasName {
-			found[header.Name] = message.Name
+			found[header.Name] = strings.Clone(message.Name)
 		}
 		for _, param := range message.Params {
-			found[param.Header] = param.Value
+			found[param.Header] = strings.Clone(param.Value)
 		}
 		routes = append(routes, found)
 	}
@@ -186,15 +208,15 @@ func routingLines(lines []header.Field) map[string][]string {
 			}
 		}
 		if routingHeader.MatchString(name) {
-			values[name] = append(values[name], text)
+			values[name] = append(values[name], strings.Clone(text))
 		}
 	}
 	return values
 }
 
 // headersTrue reports whether each routing header has one line, true of every message.
-func headersTrue(lines []header.Field, routes []route) bool {
-	for name, values := range routingLines(lines) {
+func headersTrue(lines map[string][]string, routes []route) bool {
+	for name, values := range lines {
 		for _, message := range routes {
 			if want, present := message[name]; (present || name != header.Version) && (!present || !slices.Equal(values, []string{want})) {
 				return false
@@ -205,10 +227,9 @@ func headersTrue(lines []header.Field, routes []route) bool {
 }
 
 // headersComplete reports whether a lone message has a header for each value but its version.
-func headersComplete(lines []header.Field, routes []route) bool {
-	values := routingLines(lines)
+func headersComplete(lines map[string][]string, routes []route) bool {
 	for name := range routes[0] {
-		if len(routes) == 1 && name != header.Version && values[name] == nil {
+		if len(routes) == 1 && name != header.Version && lines[name] == nil {
 			return false
 		}
 	}

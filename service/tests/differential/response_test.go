@@ -13,9 +13,6 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 )
 
-// controls is how many streams are also read unguarded, which doubles their cost.
-const controls = 10_000
-
 func TestNoClientSeesTwoResponses(t *testing.T) {
 	r, clients := begin(t), responseReaders(t)
 	for batch := range batches(r, dice.served) {

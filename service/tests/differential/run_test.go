@@ -10,17 +10,17 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"time"
 )
 
 var (
 	inputs = flag.Int("inputs", 3000, "how many inputs each test generates")
 	seed   = flag.Uint64("seed", 1, "which inputs they are")
-	budget = flag.Duration("budget", time.Hour, "how long each test may go on generating")
 )
 
 const (
 	batchSize = 500
+	// controls is how many inputs are also read unchecked, which more than doubles their cost.
+	controls = 10_000
 	// mostFaults keeps one kind of fault from filling the log.
 	mostFaults = 10
 )
@@ -46,8 +46,7 @@ func begin(t *testing.T) *run {
 // batches gives each input dice of its own, so that it depends on the seed and its number alone.
 func batches[T any](r *run, generate func(dice) T) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
-		end := time.Now().Add(*budget)
-		for done := 0; done < *inputs && time.Now().Before(end); {
+		for done := 0; done < *inputs; {
 			batch := make([]T, min(batchSize, *inputs-done))
 			for i := range batch {
 				batch[i] = generate(dice{rand.New(rand.NewPCG(*seed, uint64(done)))})

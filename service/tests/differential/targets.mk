@@ -1,5 +1,6 @@
 DIFFERENTIAL := service/tests/differential
-INPUTS ?= 1000000
+REQUESTS ?= 10000000
+RESPONSES ?= 1000000
 SEED ?= 1
 
 .PHONY: differential differential-tools lint-differential
@@ -8,7 +9,8 @@ SEED ?= 1
 differential-tools: test-tools .tools/python/installed $(TYPESCRIPT_MODULES)
 
 differential: differential-tools
-	go test -count=1 -v -timeout 3h ./$(DIFFERENTIAL) -inputs $(INPUTS) -seed $(SEED)
+	go test -count=1 -v -timeout 0 -run Requests ./$(DIFFERENTIAL) -inputs $(REQUESTS) -seed $(SEED)
+	go test -count=1 -v -timeout 0 -run Responses ./$(DIFFERENTIAL) -inputs $(RESPONSES) -seed $(SEED)
 
 lint-differential: differential-tools
 	$(PYTHON_BIN)/ruff check --no-cache --config clients/python/pyproject.toml $(DIFFERENTIAL)
