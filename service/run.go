@@ -45,7 +45,8 @@ func Run(options RunOptions) (status int, err error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	judge, err := startEngineOfOneProfile(ctx, options)
+	reloaded := make(chan struct{}, 1)
+	judge, err := startEngineOfOneProfile(ctx, options, reloaded)
 	if err != nil {
 		return 0, err
 	}
@@ -67,6 +68,7 @@ func Run(options RunOptions) (status int, err error) {
 			Client:     stdio.Peer{From: os.Stdin, To: os.Stdout},
 			Server:     stdio.Peer{From: server.Output, To: server.Input},
 			ServerGone: server.Gone,
+			Reloaded:   reloaded,
 			Profile:    options.Profile,
 			Claims:     func() (*structpb.Struct, error) { return claims, nil },
 		})
@@ -74,8 +76,8 @@ func Run(options RunOptions) (status int, err error) {
 	return awaitServer(server, relayed, signals, options.Log), nil
 }
 
-// startEngineOfOneProfile returns an engine whose files are watched until ctx ends.
-func startEngineOfOneProfile(ctx context.Context, options RunOptions) (*engine.Engine, error) {
+// startEngineOfOneProfile returns an engine whose files are watched until ctx ends. It signals each good reload.
+func startEngineOfOneProfile(ctx context.Context, options RunOptions, reloaded chan<- struct{}) (*engine.Engine, error) {
 	observer := &telemetry.Observer{Log: options.Log, Decisions: options.LogDecisions, Metrics: telemetry.NewMetrics()}
 	judge := engine.New(engine.Options{MaxHeld: options.MaxHeld, Observer: observer})
 	configured := &profiles{engine: judge, observer: observer, catalogs: newLiveCatalogs(ctx, judge, observer)}
@@ -102,7 +104,16 @@ func startEngineOfOneProfile(ctx context.Context, options RunOptions) (*engine.E
 	if err := files.Reload(); err != nil {
 		return nil, err
 	}
-	go files.Watch(ctx, nil, func(err error) { reportReload(observer, "config", err) })
+	go files.Watch(ctx, nil, func(err error) {
+		reportReload(observer, "config", err)
+		if err != nil {
+			return
+		}
+		select {
+		case reloaded <- struct{}{}:
+		default:
+		}
+	})
 	return judge, nil
 }
 

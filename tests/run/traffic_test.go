@@ -75,6 +75,25 @@ func TestPeersThatWriteBeforeTheyRead(t *testing.T) {
 	})
 }
 
+func TestAReloadHasTheClientListAgain(t *testing.T) {
+	config := harness.WriteFile(t, "config.yaml", "profiles: {default: {}}")
+	const server = `while read line; do case $line in
+		*initialize*) echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{"listChanged":true}}}}';;
+		*ping*) echo "$PONG";;
+	esac; done`
+	s := start(t, server, "--config", config)
+	s.ask(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}` + "\n")
+	if got := s.ask(ping); got != pong {
+		t.Fatalf("before the reload, got %s", got)
+	}
+	if err := os.Rename(harness.WriteFile(t, "next.yaml", `profiles: {default: {rules: [{name: a, deny: 'name == "purge"'}]}}`), config); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.ask("\n"); got != `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`+"\n" {
+		t.Errorf("after the reload, got %s", got)
+	}
+}
+
 func TestReloadReachesTheSession(t *testing.T) {
 	config := harness.WriteFile(t, "config.yaml", "profiles: {default: {}}")
 	const server = `while read line; do case $line in

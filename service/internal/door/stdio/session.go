@@ -33,7 +33,9 @@ type Session struct {
 	Client, Server Peer
 	// ServerGone is closed once the server has ended. A process that it left may hold its output open.
 	ServerGone <-chan struct{}
-	Profile    string
+	// Reloaded is signalled after the profile has been replaced. It may be nil.
+	Reloaded <-chan struct{}
+	Profile  string
 	// Claims may be nil.
 	Claims policy.Claims
 }
@@ -43,12 +45,14 @@ type Session struct {
 func Relay(ctx context.Context, judge *engine.Engine, session Session) error {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
+	toClient := newOutbox(session.Client.To)
 	r := &relay{
 		interrupt:  interrupt,
 		fromClient: readChunks(session.Client.From, ctx.Done()),
 		fromServer: readChunks(session.Server.From, ctx.Done()),
 		serverGone: session.ServerGone,
-		output:     output{toClient: newOutbox(session.Client.To), toServer: newOutbox(session.Server.To)},
+		output:     output{toClient: toClient, toServer: newOutbox(session.Server.To), relister: &relister{out: toClient}},
+		reloaded:   session.Reloaded,
 		probes:     make(chan struct{}, 1),
 	}
 	exchange := judge.Begin(ctx, engine.DoorStdio, r)
@@ -76,6 +80,7 @@ type relay struct {
 	fromClient, fromServer <-chan []byte
 	serverGone             <-chan struct{}
 	probes                 chan struct{}
+	reloaded               <-chan struct{}
 	// unreadReplies is what the client's lines have added to its backlog since that was short.
 	unreadReplies int
 }
@@ -134,6 +139,8 @@ func (r *relay) step(ctx context.Context) error {
 		return r.takeFromServer(chunk)
 	case <-probes:
 		return r.catchUp()
+	case <-r.reloaded:
+		r.relister.announce()
 	case <-r.serverGone:
 		r.serverGone = nil
 	case <-silence:
@@ -197,10 +204,13 @@ func clientLeft(err error) error {
 }
 
 // output is where the engine's bytes go. Its findings reach the log through its observer.
-type output struct{ toClient, toServer *outbox }
+type output struct {
+	toClient, toServer *outbox
+	relister           *relister
+}
 
 func (o output) Release(data []byte) error {
-	o.toClient.add(data)
+	o.relister.pass(data)
 	return nil
 }
 
