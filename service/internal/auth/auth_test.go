@@ -192,6 +192,24 @@ func TestUnknownKeysCauseNoFlood(t *testing.T) {
 	}
 }
 
+func TestForgedTokensDelayANewKeyByOneWindowAtMost(t *testing.T) {
+	i, v := startIssuer(t, harness.KeySet(harness.NewSigningKey("old")))
+	forge := func(ids ...string) {
+		for _, id := range ids {
+			wantAnswer(t, v, harness.NewSigningKey(id).Token(nil), "not signed")
+		}
+	}
+	forge("new", "x", "y")
+	key := harness.NewSigningKey("new")
+	i.keys.Store(harness.KeySet(key))
+	for n := range v.source.misses {
+		v.source.misses[n].at = v.source.misses[n].at.Add(-2 * urlMissWindow)
+	}
+	// The forger takes every fetch of the next window too, but those bring the new key.
+	forge("new", "x", "y")
+	wantAnswer(t, v, key.Token(nil), "")
+}
+
 func TestAnIssuerThatIsDown(t *testing.T) {
 	key, early := harness.NewSigningKey("a"), harness.NewSigningKey("b")
 	i, v := startIssuer(t, "")
