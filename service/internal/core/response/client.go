@@ -56,7 +56,8 @@ func (c *clientReader) FrameEnded() { c.guard.window.clientLine = frameClock{} }
 // watch reads a line that reaches the server by another way. The line is not judged:
 // whatever a server may answer is made pending.
 func (g *Guard) watch(line []byte) {
-	defer g.resetScanner()
+	g.takeScanner()
+	defer g.freeScanner()
 	if g.scan(line) != nil {
 		for _, request := range g.sniffRequests(line) {
 			g.expect(request)

@@ -48,7 +48,8 @@ func isBlank(data []byte) bool { return len(bytes.TrimLeft(data, " \t\r\n")) == 
 
 // judge takes a frame that should hold messages.
 func (g *Guard) judge(f *frame) {
-	defer g.resetScanner()
+	g.takeScanner()
+	defer g.freeScanner()
 	if isBlank(f.data) {
 		g.pass(f)
 	} else if fault := g.readAndRepair(f); fault != nil {
@@ -80,23 +81,6 @@ func (g *Guard) read(data []byte) *finding.Finding {
 		g.note("A frame begins with a byte order mark.")
 	}
 	return nil
-}
-
-// maxEnvelopeMembers keeps the scanner's index, which the budget does not count, small.
-const maxEnvelopeMembers = 10_000
-
-func (g *Guard) scan(data []byte) *finding.Finding { return g.scanner.Scan(data, g.scanOptions()) }
-
-// resetScanner keeps no room for another batch, which a stream may idle on for hours.
-func (g *Guard) resetScanner() {
-	if len(g.scanner.Messages) > 1 {
-		g.envelopes = nil
-	}
-	g.scanner.Reset(framing.IdleBuffer)
-}
-
-func (g *Guard) scanOptions() jsonrpc.Options {
-	return jsonrpc.Options{MaxDepth: g.limits.Nesting, MaxBatch: g.limits.Batch, OpaqueParams: true, MaxNames: maxEnvelopeMembers}
 }
 
 func (g *Guard) judgeMessages(f *frame) {

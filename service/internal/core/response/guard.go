@@ -28,7 +28,8 @@ type Guard struct {
 	window  window
 	tags    tagging
 
-	scanner   jsonrpc.Scanner
+	// scanner is nil between frames.
+	scanner   *jsonrpc.Scanner
 	envelopes []jsonrpc.Envelope
 	// toldID and toldRetry mean that the client has had these SSE fields.
 	toldID, toldRetry bool

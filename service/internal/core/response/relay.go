@@ -19,7 +19,8 @@ func (g *Guard) relay(line []byte) {
 		g.sendOwn(reply)
 		return
 	}
-	defer g.resetScanner()
+	g.takeScanner()
+	defer g.freeScanner()
 	var room [1]mcp.Pending // Most lines hold one request, which then needs no allocation.
 	requests := room[:0]
 	scanned := g.scan(line) == nil

@@ -4,8 +4,8 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 )
 
-// IdleBuffer is the most that a buffer keeps for the next frame.
-const IdleBuffer = 2 << 10
+// idleBuffer is the most that a buffer keeps for the next frame.
+const idleBuffer = 2 << 10
 
 // Budget bounds memory, in bytes.
 type Budget interface {
@@ -81,7 +81,7 @@ func (m *Memory) Discard(buffer *[]byte) {
 
 // trim frees an empty buffer that has grown, so that an idle stream holds little.
 func (m *Memory) trim(buffer *[]byte) {
-	if len(*buffer) == 0 && cap(*buffer) > IdleBuffer {
+	if len(*buffer) == 0 && cap(*buffer) > idleBuffer {
 		m.Discard(buffer)
 	}
 }
