@@ -15,6 +15,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/door/extauthz"
 	"github.com/mcpverdict/mcpverdict/service/internal/door/extproc"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
@@ -42,6 +43,7 @@ func (f grpcFront) cut() { go f.server.Stop() }
 func (s *Server) newGRPCServer() *grpc.Server {
 	metrics := telemetry.NewGRPCMetrics(s.observer.Metrics.Registry)
 	options := []grpc.ServerOption{
+		grpcwire.Codec(),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.StaticStreamWindowSize(engine.SmallMessage),
 		grpc.StaticConnWindowSize(connectionWindow),

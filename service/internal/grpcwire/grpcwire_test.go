@@ -68,7 +68,7 @@ func TestTwoGoroutinesAreNeverInSendMsgAtOnce(t *testing.T) {
 // the reason of any refusal.
 func callUnary(t *testing.T, door engine.Door, body io.Reader) (code, refused string) {
 	t.Helper()
-	judge, server := engine.New(engine.Options{}), grpc.NewServer(grpc.WaitForHandlers(true))
+	judge, server := engine.New(engine.Options{}), grpc.NewServer(grpc.WaitForHandlers(true), Codec())
 	Service{
 		Description: grpc.ServiceDesc{ServiceName: "door", Methods: []grpc.MethodDesc{{MethodName: "Judge"}}},
 		Unary: []Unary{{

@@ -63,6 +63,14 @@ func (r *Reader) Next() bool {
 	return true
 }
 
+// Count returns how many fields are left.
+func (r Reader) Count() (fields int) {
+	for r.Next() {
+		fields++
+	}
+	return fields
+}
+
 // Bytes returns the current field as bytes.
 func (r *Reader) Bytes() []byte {
 	if r.kind != protowire.BytesType {

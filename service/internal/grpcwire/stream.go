@@ -17,8 +17,8 @@ type Stream interface {
 	Context() context.Context
 	// Receive returns the next encoded message, which is valid until the next call, or io.EOF.
 	Receive() ([]byte, error)
-	// Send is done with the message when it returns. It is safe for concurrent use, since
-	// a guard's timer can send while the door does.
+	// Send is done with any message but a Writer's when it returns. It is safe for concurrent
+	// use, since a guard's timer can send while the door does.
 	Send(proto.Message) error
 }
 

@@ -73,7 +73,8 @@ func FieldSize(number Number, length int) int {
 // NewWriter returns a writer with room for an ordinary reply.
 func NewWriter() Writer { return make(Writer, 0, 512) }
 
-// Message returns a message that encodes as what has been written.
+// Message returns a message that encodes as what has been written. gRPC may keep those bytes,
+// so the writer is not used again.
 func (w Writer) Message() proto.Message {
 	carrier := &emptypb.Empty{}
 	w.AddTo(carrier)

@@ -46,17 +46,30 @@ func (m *procMessage) pseudo(name string) string {
 	return ""
 }
 
-// receive returns a message that owns its bytes, since headers are kept while a body arrives.
+// receive returns a message whose body is valid until the next call. Its headers and claims are
+// copies, since they are kept while a body arrives.
 func receive(stream grpcwire.Stream) (procMessage, error) {
-	borrowed, err := stream.Receive()
+	encoded, err := stream.Receive()
 	if err != nil {
 		return procMessage{}, err
 	}
-	encoded := bytes.Clone(borrowed)
+	if !hasBody(encoded) {
+		encoded = bytes.Clone(encoded)
+	}
 	if message, ok := readProcMessage(encoded); ok {
 		return message, nil
 	}
 	return decodeProcMessage(encoded)
+}
+
+func hasBody(encoded []byte) bool {
+	var malformed bool // That is left to the decoder.
+	for top := grpcwire.Read(encoded, &malformed); top.Next(); {
+		if top.Number == requestBody || top.Number == responseBody {
+			return true
+		}
+	}
+	return false
 }
 
 // decodeProcMessage takes what readProcMessage declines.
@@ -106,12 +119,11 @@ func readProcMessage(encoded []byte) (m procMessage, ok bool) {
 }
 
 func (m *procMessage) readPart(part grpcwire.Reader) {
-	const usualLines = 16
 	isHeaders, isBody := m.part <= responseHeaders, m.part == requestBody || m.part == responseBody
 	for part.Next() {
 		switch {
 		case isHeaders && part.Number == 1:
-			m.fields = envoy.AppendHeaderMap(slices.Grow(m.fields, usualLines), part.Message())
+			m.fields = envoy.AppendHeaderMap(slices.Grow(m.fields, part.Message().Count()), part.Message())
 		case isBody && part.Number == 1:
 			m.body = part.Bytes()
 		case isHeaders && part.Number == 3, isBody && part.Number == 2: // end_of_stream

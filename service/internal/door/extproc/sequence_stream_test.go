@@ -18,6 +18,9 @@ import (
 
 // scriptedStream is an ext_proc stream in memory. It shows its model all that crosses it.
 type scriptedStream struct {
+	// lent is the last message that Receive returned.
+	lent []byte
+
 	ctx    context.Context
 	model  *gatewayModel
 	script []byte
@@ -41,6 +44,7 @@ func (s *scriptedStream) Send(message proto.Message) error {
 }
 
 func (s *scriptedStream) Receive() ([]byte, error) {
+	clear(s.lent) // as gRPC reuses the memory
 	for len(s.script) >= 2 {
 		step, last, argument := s.script[0]&^ending%steps, s.script[0]&ending != 0, s.script[1]
 		switch s.script = s.script[2:]; step {
@@ -57,7 +61,9 @@ func (s *scriptedStream) Receive() ([]byte, error) {
 			message := s.message(step, argument, last)
 			message.ProtocolConfig, s.modes = s.modes, nil
 			s.model.sent(message)
-			return proto.Marshal(message)
+			encoded, err := proto.Marshal(message)
+			s.lent = encoded
+			return encoded, err
 		}
 	}
 	return nil, io.EOF
