@@ -16,12 +16,25 @@ type Checker struct {
 	// doubts counts the times that a value has passed a partial node. A keyword that refuses
 	// a value for fitting a subschema, as "not" does, must be sure that it fits.
 	doubts int
-	// asking is true while a subschema is a question, as under "if", and no demand.
-	asking bool
+	role   role
+	// misspelt is a name that the schema asks about, and of which a look-alike was sent.
+	misspelt *string
 
 	matchers   map[*expression]*pattern.Matcher
 	remembered map[visit]outcome
 }
+
+// role is what the subschema that is being checked means to its parents.
+type role uint8
+
+const (
+	// demanded means that to fit it never counts against a value.
+	demanded role = iota
+	// counted is the role of a form of "oneOf", where a second fit is a fault.
+	counted
+	// questioned is the role of a subschema that a value need not fit, as under "if".
+	questioned
+)
 
 // Begin starts on a request of so many bytes. The budget may be nil. Call End afterwards.
 func (c *Checker) Begin(requestSize int, budget scratch.Budget) {
@@ -37,7 +50,7 @@ func (c *Checker) End() {
 // Check returns nil if the arguments fit. They must be well-formed, with no repeated name.
 // The finding's Pointer is relative to them.
 func (c *Checker) Check(schema *Schema, tool string, arguments jsonrpc.Value) *finding.Finding {
-	c.schema = schema
+	c.schema, c.misspelt = schema, nil
 	found := c.check(schema.root, arguments, nil)
 	switch {
 	case c.stopped == outOfMemory:
@@ -45,6 +58,9 @@ func (c *Checker) Check(schema *Schema, tool string, arguments jsonrpc.Value) *f
 	case c.stopped == outOfSteps:
 		return finding.New(finding.SchemaMismatch,
 			"The arguments of the tool %s take too much work to check against its schema; send smaller or simpler ones.", finding.Quote(tool))
+	case c.misspelt != nil:
+		return finding.New(finding.SchemaMismatch, "An argument of the tool %s is a look-alike of %s, which the schema asks about; spell it exactly so, once.",
+			finding.Quote(tool), finding.Quote(*c.misspelt))
 	case found != nil:
 		return found.finding(schema, tool)
 	}

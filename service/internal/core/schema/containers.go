@@ -13,6 +13,9 @@ import (
 
 func (c *Checker) checkObject(n *node, object jsonrpc.Value, evaluated marks) *fault {
 	rules := n.object
+	if c.role != demanded || rules.foldedTriggers != nil {
+		c.findLookAlike(rules, object)
+	}
 	if found := c.checkPresence(n, object, evaluated); found != nil {
 		return found
 	}
@@ -97,10 +100,10 @@ func (c *Checker) checkMember(rules *objectRules, name string, value jsonrpc.Val
 		isEvaluated, found = true, c.check(rules.additional, value, nil)
 	}
 	// A server that ignores case, _ or - would run this value as that of the declared member.
-	if found == nil && rules.folded != nil && !c.asking && !c.schema.declared[name] {
+	if found == nil && rules.folded != nil && c.role != questioned && !c.schema.declared[name] {
 		c.Spend(stepsPerPart * len(name))
-		if lookAlike := rules.folded[jsonrpc.LooseName(name)]; lookAlike != nil {
-			found = c.check(lookAlike, value, nil)
+		if meant, isLookAlike := rules.folded[jsonrpc.LooseName(name)]; isLookAlike {
+			found = c.check(rules.properties[meant], value, nil)
 		}
 	}
 	return isEvaluated, found

@@ -187,13 +187,12 @@ func readProperties(c *compiler, n *node, keyword *source) error {
 		rules.patterns = append(rules.patterns, patternProperty{schema: unknown})
 		return err
 	}
-	c.hold(2 * mapBytes)
-	rules.properties, rules.folded = map[string]*node{}, map[string]*node{}
+	c.hold(mapBytes)
+	rules.properties = map[string]*node{}
 	for _, member := range members {
-		c.hold(3*entryBytes + 2*len(member.name))
+		c.hold(entryBytes + len(member.name))
 		rules.properties[member.name] = c.subschema(member)
-		rules.folded[jsonrpc.LooseName(member.name)] = member.compiled
-		c.schema.declared[member.name] = true
+		c.declare(&rules.folded, member.name)
 	}
 	return nil
 }
@@ -232,6 +231,7 @@ func (c *compiler) require(rules *objectRules, trigger *string, list *source) (e
 		}
 		name := item.text.LooseText()
 		c.watch(rules, name)
+		c.declare(&rules.foldedRequired, name)
 		required.names = append(required.names, name)
 	}
 	rules.requirements = append(rules.requirements, required)
@@ -253,6 +253,7 @@ func readDependencies(c *compiler, n *node, keyword *source) error {
 	members, failure := c.members(keyword)
 	for _, member := range members {
 		c.watch(part(&n.object), member.name)
+		c.declare(&n.object.foldedTriggers, member.name)
 		if !member.text.IsArray() {
 			logic := part(&n.logic)
 			logic.dependents = append(logic.dependents, dependent{member.name, c.subschema(member)})

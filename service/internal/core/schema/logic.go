@@ -16,7 +16,10 @@ func (c *Checker) checkLogic(rules *logicRules, value jsonrpc.Value, evaluated m
 		found = c.checkForms(rules.anyOf, false, value, evaluated)
 	}
 	if found == nil && rules.oneOf != nil {
+		outer := c.role
+		c.role = max(outer, counted)
 		found = c.checkForms(rules.oneOf, true, value, evaluated)
+		c.role = outer
 	}
 	if found == nil && rules.condition != nil {
 		found = c.checkCondition(rules, value, evaluated)
@@ -48,10 +51,10 @@ func (c *Checker) try(n *node, value jsonrpc.Value, evaluated marks) (found *fau
 
 // ask reports whether a value fits a subschema that it need not fit.
 func (c *Checker) ask(n *node, value jsonrpc.Value, evaluated marks) (fits, isSure bool) {
-	wasAsking := c.asking
-	c.asking = true
+	outer := c.role
+	c.role = questioned
 	found, isSure := c.try(n, value, evaluated)
-	c.asking = wasAsking
+	c.role = outer
 	return found == nil, isSure
 }
 
@@ -99,7 +102,7 @@ func (c *Checker) checkCondition(rules *logicRules, value jsonrpc.Value, evaluat
 type visit struct {
 	target *node
 	value  jsonrpc.Value
-	asking bool
+	role   role
 }
 
 type outcome struct {
@@ -113,7 +116,7 @@ func (c *Checker) checkRef(target *node, value jsonrpc.Value, evaluated marks) *
 	if evaluated != nil {
 		return c.check(target, value, evaluated)
 	}
-	key := visit{target, value, c.asking}
+	key := visit{target, value, c.role}
 	if c.remembered != nil {
 		c.Spend(stepsPerPart + len(value)/4)
 		if known, isKnown := c.remembered[key]; isKnown {

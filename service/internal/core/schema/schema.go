@@ -17,7 +17,7 @@ type Schema struct {
 	Size int
 
 	root *node
-	// declared has each name that any "properties" of the schema lists.
+	// declared has each name that the schema spells out anywhere, as a property or as a member that it asks for.
 	declared map[string]bool
 }
 
@@ -69,8 +69,10 @@ type expression struct {
 
 type objectRules struct {
 	properties map[string]*node
-	// folded has the properties by the form that they share with their look-alikes.
-	folded                         map[string]*node
+	// These have the names of properties, of required members and of triggers, by the form that
+	// they share with their look-alikes.
+	folded, foldedRequired, foldedTriggers map[string]string
+
 	patterns                       []patternProperty
 	additional, unevaluated, names *node
 	requirements                   []requirement

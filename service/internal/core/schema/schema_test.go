@@ -121,3 +121,40 @@ func TestUntidySchemas(t *testing.T) {
 		}
 	}
 }
+
+func TestAConditionSeesALookAlike(t *testing.T) {
+	const (
+		ifMode    = `{"if":{"properties":{"mode":{"const":"wipe"}},"required":["mode"]},"then":{"required":["confirm"]}}`
+		exclusive = `{"oneOf":[{"required":["id"]},{"required":["all"]}]}`
+	)
+	for _, c := range []struct{ schema, value, meant string }{
+		{ifMode, `{"Mode":"wipe"}`, "mode"},
+		{ifMode, `{"mode":"keep","MODE":"wipe"}`, "mode"},
+		{ifMode, `{"mode":"wipe","confirm":true,"Other":1}`, ""},
+		{`{"if":{"properties":{"dryRun":{"const":true}}},"else":false}`, `{"dry_run":false}`, "dryRun"},
+		{`{"if":{"properties":{"o":` + ifMode + `}},"else":false}`, `{"o":{"Mode":"wipe"}}`, "mode"},
+		{`{"not":{"required":["force"]}}`, `{"Force":true}`, "force"},
+		{`{"not":{"required":["id"]},"required":["_id"]}`, `{"_id":1}`, ""},
+		{`{"not":{"required":["id"]},"properties":{"_id":{}}}`, `{"_id":1}`, ""},
+		{`{"dependentRequired":{"card":["address"]}}`, `{"Card":1}`, "card"},
+		{`{"dependentRequired":{"card":["address"]}}`, `{"Address":1}`, ""},
+		{`{"dependentSchemas":{"card":{"required":["address"]}}}`, `{"CARD":1}`, "card"},
+		{`{"contains":{"required":["primary"]},"maxContains":1}`, `[{"primary":1},{"Primary":1}]`, "primary"},
+		{exclusive, `{"id":1,"All":true}`, "all"},
+		{exclusive, `{"id":1,"other":true}`, ""},
+		// Here no reading of the name could break the schema.
+		{`{"anyOf":[{"required":["user_id"]},{"type":"object"}]}`, `{"userId":1}`, ""},
+		{`{"properties":{"mode":{"type":"string"}}}`, `{"Mode":"wipe"}`, ""},
+	} {
+		got, want := "", ""
+		if refusal := check(compile(t, withArgument(c.schema)), `{"v":`+c.value+`}`, nil); refusal != nil {
+			got = refusal.Message
+		}
+		if c.meant != "" {
+			want = `An argument of the tool "t" is a look-alike of "` + c.meant + `", which the schema asks about; spell it exactly so, once.`
+		}
+		if got != want {
+			t.Errorf("%s against %s: got %q, want %q", c.value, c.schema, got, want)
+		}
+	}
+}
