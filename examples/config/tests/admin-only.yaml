@@ -12,6 +12,7 @@ tests:
     allowed: [admin, reader, anonymous]
   - name: a second name for purge is closed
     call: {method: tools/call, name: 3f9a1c_purge}
+    unknown: true
     allowed: []
   - name: only an admin sees purge
     sees:

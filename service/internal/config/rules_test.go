@@ -123,15 +123,22 @@ func TestARuleInShadowOnlyReports(t *testing.T) {
 }
 
 func TestWarningsOfNamesThatDoNotExist(t *testing.T) {
+	const misspelt = `line 5: the rule "r" names the tool "ads", which the catalog does not have; did you mean "adds"?`
 	for expression, want := range map[string]string{
 		`method == "tool/call"`:            `line 5: the rule "r" names the method "tool/call", which MCP does not have; did you mean "tools/call"?`,
 		`method in ["ping", "acme/thing"]`: `line 5: the rule "r" names the method "acme/thing", which MCP does not have`,
 		`method.startsWith("tool/")`:       `line 5: the rule "r" tests for the prefix "tool/", which no method of MCP has`,
 		`"Reads" == name`:                  `line 5: the rule "r" names the tool "Reads", which the catalog does not have; did you mean "reads"?`,
 		"method == \"prompts/get\" && name == \"greet\" ||\nmethod == \"tools/call\" && name in [\"plain\", \"ads\"]": `line 7: the rule "r" names the tool "ads", which the catalog does not have; did you mean "adds"?`,
-		`method.startsWith("resources/") && name == "notes"`:                                                          "",
-		`name == "file:///a" || method == "" || name == ""`:                                                           "",
-		`method == "tools/call" && name.startsWith("rea")`:                                                            "",
+		`params.name == "ads"`:                                                   misspelt,
+		`params.?name.orValue("") in ["ads"]`:                                    misspelt,
+		`params["name"] != "ads"`:                                                misspelt,
+		`headers[?"Mcp-Name"].value() == "ads"`:                                  misspelt,
+		`headers["mcp-method"] == "prompts/get" && headers["mcp-name"] == "ads"`: "",
+		`params.arguments.name == "ads" || claims.name == "ads"`:                 "",
+		`method.startsWith("resources/") && name == "notes"`:                     "",
+		`name == "file:///a" || method == "" || name == ""`:                      "",
+		`method == "tools/call" && name.startsWith("rea")`:                       "",
 	} {
 		rule := "{name: r, deny: '" + expression + "'}"
 		if strings.Contains(expression, "\n") {
@@ -140,6 +147,29 @@ func TestWarningsOfNamesThatDoNotExist(t *testing.T) {
 		_, warnings, err := loadRules(withHintedTools, rule)
 		if got := strings.Join(warnings, "\n"); err != nil || got != want {
 			t.Errorf("%s: got %q and %v, want %q", expression, got, err, want)
+		}
+	}
+}
+
+func TestATestOfARefusalNamesWhatExists(t *testing.T) {
+	for test, want := range map[string]string{
+		`call: {method: tools/call, name: ads}, allowed: []`:                 `line 4: the test "t" names the tool "ads", which the catalog does not have; did you mean "adds"?`,
+		`call: {method: tools/call, params: {name: ads}}, allowed: []`:       `names the tool "ads"`,
+		`call: {method: tool/call, name: adds}, allowed: []`:                 `names the method "tool/call", which MCP does not have; did you mean "tools/call"?`,
+		`call: {method: tools/call, name: adds}, allowed: [], unknown: true`: `names nothing that is unknown`,
+		`call: {method: tools/call, name: ads}, allowed: [], unknown: true`:  "<nil>",
+		`call: {method: tools/call, name: ads}, allowed: [ann]`:              "<nil>",
+		`call: {method: tools/call, name: adds}, allowed: []`:                "<nil>",
+		`call: {method: prompts/get, name: ads}, allowed: []`:                "<nil>",
+	} {
+		files := map[string]string{
+			"tools.json": hintedTools,
+			"c.yaml":     "profiles: {default: {" + withHintedTools + "}}",
+			"t.yaml":     "config: c.yaml\ncallers: {ann: {}}\ntests:\n- {name: t, " + test + "}",
+		}
+		_, err := LoadTests("t.yaml", func(path string) ([]byte, error) { return []byte(files[path]), nil })
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", test, err, want)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
@@ -203,9 +204,11 @@ func (c *Caller) readHeaders(n *node) error {
 
 func (r *testReader) readTest(n *node) error {
 	test := Test{Line: n.line}
+	var meansUnknown bool
 	err := keys{
 		"name":    text(&test.Name),
 		"call":    test.readCall,
+		"unknown": boolean(&meansUnknown),
 		"allowed": func(value *node) error { return r.readAllowed(&test, value) },
 		"sees":    func(value *node) error { return r.readSees(&test, value) },
 	}.read(n)
@@ -221,8 +224,27 @@ func (r *testReader) readTest(n *node) error {
 	case test.Call != nil && test.Allowed == nil:
 		return n.fail(`the test %q must say who is allowed; for nobody, write "allowed: []"`, test.Name)
 	}
+	switch unknown := r.describeUnknown(test.Call); {
+	case unknown == "" && meansUnknown:
+		return n.fail(`the test %q names nothing that is unknown, so remove "unknown: true"`, test.Name)
+	case unknown != "" && !meansUnknown && len(test.Allowed) == 0:
+		// A misspelt name is refused for its spelling, which proves nothing of a rule.
+		return n.fail(`the test %q %s (if that is meant, add "unknown: true")`, test.Name, unknown)
+	}
 	r.Tests = append(r.Tests, test)
 	return nil
+}
+
+// describeUnknown returns nothing unless a call has a method that MCP lacks, or a tool that the list lacks.
+func (r *testReader) describeUnknown(call *TestCall) string {
+	if call == nil {
+		return ""
+	}
+	inParams, _ := call.Params.Member("name").Text()
+	if name := cmp.Or(call.Name, inParams); call.Method == "tools/call" && name != "" {
+		return describeIfUnknown(policy.Mention{Text: name, IsTool: true}, r.Tools)
+	}
+	return describeIfUnknown(policy.Mention{Text: call.Method}, nil)
 }
 
 func (t *Test) readCall(n *node) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
 )
@@ -22,7 +23,7 @@ func (l *loader) ruleWarnings(p *Profile) (warnings []string) {
 			}
 		}
 		for _, mention := range rule.Mentions {
-			if text := p.describeIfUnknown(mention); text != "" {
+			if text := describeIfUnknown(mention, p.Request.Tools); text != "" {
 				warn(mention.Line, text)
 			}
 		}
@@ -34,13 +35,13 @@ func (l *loader) ruleWarnings(p *Profile) (warnings []string) {
 }
 
 // describeIfUnknown returns nothing for a name that exists, and for a tool's if there is no catalog file.
-func (p *Profile) describeIfUnknown(mention policy.Mention) string {
+func describeIfUnknown(mention policy.Mention, tools *catalog.Catalog) string {
 	noun, owner, known := "method", "MCP", message.SpecifiedMethods
 	if mention.IsTool {
-		if p.Request.Tools == nil {
+		if tools == nil {
 			return ""
 		}
-		noun, owner, known = "tool", "the catalog", p.Request.Tools.Names
+		noun, owner, known = "tool", "the catalog", tools.Names
 	}
 	names := known()
 	switch {

@@ -8,6 +8,8 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 )
 
 // Mention is a constant that a rule compares with a method or with a tool's name.
@@ -95,8 +97,30 @@ func comparedConstants(node ast.Expr) (variable string, constants []ast.Expr) {
 	default:
 		return "", nil
 	}
-	return operands[0].AsIdent(), slices.DeleteFunc(slices.Clone(constants), func(constant ast.Expr) bool {
+	return variableBehind(operands[0]), slices.DeleteFunc(slices.Clone(constants), func(constant ast.Expr) bool {
 		_, isText := constant.AsLiteral().(types.String)
 		return !isText
 	})
+}
+
+// variableBehind returns the variable that a node is, or that it reaches through params or headers.
+func variableBehind(node ast.Expr) string {
+	var container, key string
+	operands := operandsOf(node.AsCall())
+	switch node.AsCall().FunctionName() {
+	case functionOrValue, "value":
+		return variableBehind(operands[0])
+	case operators.Index, operators.OptIndex, operators.OptSelect:
+		text, _ := operands[1].AsLiteral().(types.String)
+		container, key = variableOf(operands[0]), string(text)
+	default:
+		container, key = variableOf(node.AsSelect().Operand()), node.AsSelect().FieldName()
+	}
+	switch {
+	case container == variableParams && key == "name", container == variableHeaders && header.Lower(key) == header.Name:
+		return variableName
+	case container == variableHeaders && header.Lower(key) == header.Method:
+		return variableMethod
+	}
+	return variableOf(node)
 }
