@@ -4,5 +4,5 @@ profiles:
     tools: {file: tools.json}
     rules:
       - name: readers-only-read
-        deny: method == "tools/call" && !tool.read_only && !("writer" in claims.?roles.orValue([]))
+        deny: '!tool.read_only && !("writer" in claims.?roles.orValue([]))'
         message: Only a writer may use this tool.

@@ -360,3 +360,77 @@ func TestPartlyKnownCalls(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerMayStopAtANUL(t *testing.T) {
+	outcomes{
+		`name.endsWith(".env")`: {
+			missed: {"file:///a/.env%00", "file:///a/.env%00.txt", "file:///a/.env\x00.txt", "file:///a/.env%0\t0x", "file:///a%00/../.env%00x"},
+			passes: {"file:///a/b%00.txt", "file:///a/.env%2500"},
+		},
+		`!name.endsWith(".txt")`:            {missed: {"file:///a/.env%00.txt", "file:///a/.env%0\t0.txt"}, passes: {"file:///a/100.txt"}},
+		`!name.matches("[.]txt$")`:          {missed: {"file:///a/.env%00.txt"}},
+		`!name.startsWith("file:///docs/")`: {missed: {"file:///docs/..%00x"}, passes: {"file:///docs/a?key=%00"}},
+		`name == "doc://salaries"`:          {missed: {"doc://salaries%00", "doc://salaries/%00x"}},
+		`name.split(".")[1] == "env"`:       {apart: {"file:///a.env%00"}},
+	}.check(t, func(rules []*Rule, uri string) *finding.Finding {
+		return judge(rules, Request{}, Call{Name: uri, Target: TargetResource}).Refusal
+	})
+	outcomes{
+		`name == "purge"`:         {missed: {"purge\x00x"}, passes: {"purge%00"}},
+		`!name.endsWith("_read")`: {missed: {"purge\x00_read"}},
+	}.check(t, func(rules []*Rule, name string) *finding.Finding {
+		return judge(rules, Request{}, Call{Name: name, Target: TargetTool}).Refusal
+	})
+	expect(t, "a path", judge(compile(t, `path == "/admin"`), Request{Path: "/admin%00x"}, Call{}).Refusal, missed)
+	expect(t, "an argument", check(compile(t, `!arguments.p.startsWith("/srv/")`), Request{}, `{"p":"/srv/..\u0000x"}`), missed)
+}
+
+func TestARelativePathMayClimbToTheRoot(t *testing.T) {
+	outcomes{
+		`arguments.p.startsWith("/etc/")`: {
+			missed: {`"../etc/passwd"`, `"../../../etc/passwd"`, `"a/../../etc/a"`, `"..\\etc\\a"`, `"%2e%2e/etc/a"`, `".%2e/etc/a"`, `"../etc/a\u0000/../../b"`},
+			passes: {`"etc/a"`, `"a/../etc/a"`, `"../src/etc/a"`, `"../etcetera"`, `"wait.../etc/a"`},
+		},
+		`arguments.p.startsWith("/")`: {passes: {`"../a"`}},
+	}.check(t, func(rules []*Rule, value string) *finding.Finding {
+		return judge(rules, Request{}, Call{Arguments: jsonrpc.Value(`{"p":` + value + `}`)}).Refusal
+	})
+}
+
+func TestAPrefixOfAKeyHasLookAlikes(t *testing.T) {
+	outcomes{
+		`arguments.exists(k, k.startsWith("admin"))`:                         {lookAlike: {`{"Admin_mode":1}`}, forbids: {`{"admin_mode":1}`}, passes: {`{"isAdmin":1}`}},
+		`arguments.o.exists(k, k.endsWith("Token"))`:                         {lookAlike: {`{"o":{"apitoken":1}}`}, passes: {`{"o":["apitoken"]}`}},
+		`arguments.exists(k, claims.tools.exists(t, t.startsWith("admin")))`: {passes: {`{"Admin_mode":1}`}},
+	}.check(t, func(rules []*Rule, arguments string) *finding.Finding {
+		return judge(rules, Request{}, Call{Arguments: jsonrpc.Value(arguments)}).Refusal
+	})
+}
+
+func TestHintsDecideNothingWhereNoToolIsCalled(t *testing.T) {
+	const vault = `name.startsWith("file:///vault/")`
+	for _, c := range []struct {
+		rule, uri string
+		unknown   Unknown
+		want      Outcome
+	}{
+		{`!tool.read_only`, "a://b", 0, Allow},
+		{`tool.destructive`, "a://b", 0, Allow},
+		{`tool["read_only"] == false && !claims.absent`, "a://b", 0, Allow},
+		{`!tool.read_only || !tool.idempotent || tool.open_world`, "a://b", 0, Allow},
+		{`tool.exists(k, !tool[k])`, "a://b", 0, Allow},
+		{`!tool.read_only || ` + vault, "file:///vault/a", 0, Deny},
+		{`claims.flag ? tool.destructive || ` + vault + ` : false`, "FILE:///vault/a", 0, Deny},
+		{`!tool.read_only || has(arguments.a)`, "a://b", UnknownArguments, Depends},
+		{`allow !tool.destructive`, "a://b", 0, Deny},
+		{`allow !tool.destructive`, "a://b", UnknownArguments, Deny},
+		{`allow tool.read_only ? claims.absent : has(arguments.a)`, "a://b", UnknownArguments, Deny},
+		{`allow tool.read_only || ` + vault, "file:///vault/a", 0, Allow},
+	} {
+		call := named(TargetResource, c.uri)
+		call.Unknown = c.unknown
+		if got := judge(compile(t, c.rule), Request{}, call); got.Outcome != c.want {
+			t.Errorf("%s on %s: got %v (%+v), want %v", c.rule, c.uri, got.Outcome, got.Refusal, c.want)
+		}
+	}
+}

@@ -171,10 +171,15 @@ func (e *Evaluation) resolvesOtherwise(argument string, test textTest, asSent bo
 	}
 	e.spendOrStop(stepsPerByte * len(argument))
 	location := spelling.LocationOf(argument, test.other)
-	if location == spelling.NoLocation {
+	switch location {
+	case spelling.NoLocation:
 		return false
+	case spelling.RelativePath:
+		// It has few readings, and may be a whole document that only looks like a path.
+		e.spendOrStop(stepsPerFoldedByte * len(argument))
+	default:
+		e.payForReadings(argument, location == spelling.URL)
 	}
-	e.payForReadings(argument, location == spelling.URL)
 	for _, r := range location.Readings(argument, spelling.MarksOf(test.other)) {
 		if (!asSent || r.Binding) && test.holdsFor(r.Text) != asSent {
 			return true

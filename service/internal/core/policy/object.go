@@ -9,6 +9,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/catalog"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/spelling"
 )
 
 const (
@@ -182,7 +183,7 @@ func (o *object) keys() []string {
 		switch {
 		case reads.words[name] && o.drops(name):
 			e.fail(undeclaredFormat, e.quoteMember(name))
-		case !reads.words[name] && reads.looseWords[jsonrpc.LooseName(name)] && o.isTakenForWord(name):
+		case !reads.words[name] && reads.looseWords[jsonrpc.LooseName(name)] && o.isTakenForWord(name), o.missesAffixByCase(name):
 			o.lookAlike(name)
 		}
 	}
@@ -192,6 +193,27 @@ func (o *object) keys() []string {
 func (o *object) isTakenForWord(name string) bool {
 	for word := range o.evaluation.rule.reads.words {
 		if jsonrpc.LooselyEqual(name, word) && o.isTakenFor(name, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// missesAffixByCase reports whether a name that nothing declares has one of the rule's prefixes
+// or suffixes only in another case.
+func (o *object) missesAffixByCase(name string) bool {
+	reads := &o.evaluation.rule.reads
+	if len(reads.affixes) == 0 || reads.words[name] {
+		return false
+	}
+	if _, isDeclared := o.declaration.Member(name); isDeclared {
+		return false
+	}
+	o.evaluation.spendOrStop(stepsPerFoldedByte * len(name))
+	folded := spelling.Name.Fold(name)
+	for _, test := range reads.affixes {
+		o.evaluation.spendOrStop(stepsPerFoldedByte * len(test.other))
+		if !test.holdsFor(name) && testPlainly(test.function, folded, spelling.Name.Fold(test.other)) {
 			return true
 		}
 	}

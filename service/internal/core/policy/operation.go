@@ -54,6 +54,8 @@ type operand struct {
 	label string
 	// variable is set if the expression is just one of the rules' variables.
 	variable string
+	// isItem is true if the expression is just the variable of a loop.
+	isItem bool
 	// constant is set for a literal.
 	constant ref.Val
 	// texts is set for a list of string literals.

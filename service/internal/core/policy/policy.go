@@ -36,6 +36,7 @@ type Evaluation struct {
 	held    []*Rule
 	values  values
 	memo    map[*Rule]memoEntry
+	trial   hintTrial
 	ruleState
 	meter
 	decoder
@@ -111,6 +112,13 @@ func (e *Evaluation) deny(refusal *finding.Finding) Result {
 }
 
 func (e *Evaluation) evaluate(rule *Rule) ruleResult {
+	if rule.ReadsTool && e.call.Method != methodCallTool {
+		return e.evaluateWithoutTool(rule)
+	}
+	return e.evaluateOnce(rule)
+}
+
+func (e *Evaluation) evaluateOnce(rule *Rule) ruleResult {
 	if !e.Spend(rule.costs.steps) {
 		return ruleResult{err: errTooCostly}
 	}

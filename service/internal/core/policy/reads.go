@@ -16,6 +16,8 @@ type memberReads struct {
 	asksComputed, readsComputed bool
 	// words are its string constants and member names, and looseWords the same under jsonrpc.LooseName.
 	words, looseWords map[string]bool
+	// affixes are the constant prefixes and suffixes that it looks for in a loop over arguments.
+	affixes []textTest
 }
 
 func newMemberReads(expression ast.Expr) memberReads {
@@ -45,6 +47,12 @@ func (r *memberReads) note(container, key operand, readsValue bool) {
 	case key.constant == nil:
 		r.asksComputed = true
 		r.readsComputed = r.readsComputed || readsValue
+	}
+}
+
+func (r *memberReads) noteAffix(function string, subject, affix operand) {
+	if text, isText := affix.constant.(types.String); isText && subject.isItem && subject.origin&fromArguments != 0 {
+		r.affixes = append(r.affixes, textTest{function: function, other: string(text)})
 	}
 }
 

@@ -70,7 +70,7 @@ type scope map[string]operand
 func (s scope) with(name string, value operand) scope {
 	inner := scope{}
 	maps.Copy(inner, s)
-	inner[name] = operand{origin: value.origin, label: value.label}
+	inner[name] = operand{origin: value.origin, label: value.label, isItem: value.isItem}
 	return inner
 }
 
@@ -171,7 +171,7 @@ func (r *rewriter) rewriteLoop(loop ast.ComprehensionExpr, locals scope) operand
 		r.wrap(loop.IterRange(), functionRange, elements)
 	}
 	accumulator := r.rewrite(loop.AccuInit(), locals)
-	each := operand{origin: elements.origin, label: "an item of " + elements.describe()}
+	each := operand{origin: elements.origin, label: "an item of " + elements.describe(), isItem: true}
 	inner := locals.with(loop.AccuVar(), accumulator).with(loop.IterVar(), each)
 	r.rewrite(loop.LoopCondition(), inner)
 	accumulator.origin |= r.rewrite(loop.LoopStep(), inner).origin
@@ -219,8 +219,11 @@ func (r *rewriter) rewriteCall(node ast.Expr, locals scope) operand {
 	if slices.Contains(keepsLabel, function) {
 		result.label = operands[0].label
 	}
-	if function == operators.In {
+	switch function {
+	case operators.In:
 		r.reads.note(operands[1], operands[0], false)
+	case overloads.StartsWith, overloads.EndsWith:
+		r.reads.noteAffix(function, operands[0], operands[1])
 	}
 	isCarrier := slices.Contains(carriers, function) || function == functionHasValue && len(operands) == 1
 	isComputed := slices.ContainsFunc(operands, func(each operand) bool { return each.constant == nil })

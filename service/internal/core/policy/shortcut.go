@@ -117,7 +117,7 @@ func (s *shortcut) settle(e *Evaluation) (holds, isSettled bool) {
 	case "":
 		return false, false
 	case variableTool:
-		return e.call.hint(s.member), !e.isUnknown(variableTool)
+		return e.hint(s.member), !e.isUnknown(variableTool)
 	case variableHousekeeping:
 		return e.call.Housekeeping, true
 	case operators.LogicalNot:

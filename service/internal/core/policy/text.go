@@ -14,6 +14,8 @@ const (
 	// stepsPerReadByte is for making all the readings of a text, and stepsPerParsedByte for
 	// parsing it as a URL.
 	stepsPerReadByte, stepsPerParsedByte = 200, 500
+	// stepsPerCutByte is for the further readings of a text with a NUL.
+	stepsPerCutByte = 800
 	// stepsPerFoldedByte is for folding a text's case and escapes.
 	stepsPerFoldedByte = 30
 )
@@ -135,6 +137,9 @@ func readingsOf(value ref.Val, other spelling.Marks) []reading {
 
 func (e *Evaluation) payForReadings(text string, isURL bool) {
 	e.spendOrStop(stepsPerReadByte * len(text))
+	if spelling.HasNUL(text) {
+		e.spendOrStop(stepsPerCutByte * len(text))
+	}
 	if isURL {
 		parsed := spelling.ParsedLength(text)
 		e.spendOrStop(stepsPerParsedByte*parsed + parsed*parsed/4)

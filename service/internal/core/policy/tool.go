@@ -24,30 +24,59 @@ const (
 
 var hintNames = []string{hintDestructive, hintIdempotent, hintOpenWorld, hintReadOnly}
 
-// hint is false if no tool is called, so that a bare hint neither allows nor denies other methods.
-func (c *Call) hint(name string) bool {
-	if c.Method != methodCallTool {
-		return false
+// hintSet has a bit for each of hintNames.
+type hintSet uint8
+
+// hintTrial stands in for the hints where no tool is called.
+type hintTrial struct{ supposed, read hintSet }
+
+// evaluateWithoutTool tries a rule on each value of the hints that it reads. The rule holds only
+// if it holds for all, so neither a hint nor its negation allows or denies another method.
+func (e *Evaluation) evaluateWithoutTool(rule *Rule) ruleResult {
+	e.trial = hintTrial{}
+	result := e.evaluateOnce(rule)
+	for e.trial.supposed < e.trial.read && result.mayCount(rule) && !e.exhausted() {
+		e.trial.supposed++
+		if e.trial.supposed&^e.trial.read != 0 {
+			continue // It differs from an earlier trial only in a hint that was not read.
+		}
+		if next := e.evaluateOnce(rule); result.holds || next.isUnknown || !next.mayCount(rule) || e.exhausted() {
+			result = next
+		}
+	}
+	return result
+}
+
+// mayCount is false for a result that is certain to leave the call to the other rules.
+func (r ruleResult) mayCount(rule *Rule) bool {
+	return r.holds || r.isUnknown || r.err != nil && !rule.Allow
+}
+
+func (e *Evaluation) hint(name string) bool {
+	if e.call.Method != methodCallTool {
+		bit := hintSet(1) << slices.Index(hintNames, name)
+		e.trial.read |= bit
+		return e.trial.supposed&bit != 0
 	}
 	switch name {
 	case hintReadOnly:
-		return c.Hints.ReadOnly
+		return e.call.Hints.ReadOnly
 	case hintDestructive:
-		return !c.Hints.NonDestructive
+		return !e.call.Hints.NonDestructive
 	case hintIdempotent:
-		return c.Hints.Idempotent
+		return e.call.Hints.Idempotent
 	}
-	return !c.Hints.ClosedWorld
+	return !e.call.Hints.ClosedWorld
 }
 
-// hintTable is a Call as the variable tool shows it.
-type hintTable Call
+// hintTable is an Evaluation as the variable tool shows it.
+type hintTable Evaluation
 
 func (t *hintTable) find(key string) ref.Val {
 	if !slices.Contains(hintNames, key) {
 		return nil
 	}
-	return types.Bool((*Call)(t).hint(key))
+	return types.Bool((*Evaluation)(t).hint(key))
 }
 
 func (*hintTable) has(key string) ref.Val { return types.Bool(slices.Contains(hintNames, key)) }

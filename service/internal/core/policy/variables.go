@@ -83,7 +83,7 @@ func (v *variables) ResolveName(name string) (any, bool) {
 	case variableHousekeeping:
 		return types.Bool(e.call.Housekeeping), true
 	case variableTool:
-		return lazyMap{(*hintTable)(&e.call)}, true
+		return lazyMap{(*hintTable)(e)}, true
 	case variablePath:
 		return e.readPath(), true
 	case variableHeaders:

@@ -10,6 +10,8 @@ const (
 	// NoLocation means that the argument has one reading for that prefix.
 	NoLocation Location = iota
 	AbsolutePath
+	// RelativePath is one that may climb out of the working directory.
+	RelativePath
 	URL
 )
 
@@ -23,12 +25,7 @@ func IsLocation(prefix string) bool {
 // does not allocate for an argument that is already resolved.
 func LocationOf(argument, prefix string) Location {
 	if strings.HasPrefix(prefix, "/") {
-		isResolved := !strings.ContainsAny(argument, "%\\\t\r\n") && !strings.Contains(argument, "//") && !strings.Contains(argument, "/.")
-		trimmed := trim(argument)
-		if isResolved && trimmed == argument || strings.IndexAny(trimmed, `/\%`) != 0 {
-			return NoLocation
-		}
-		return AbsolutePath
+		return locationOfPath(argument, prefix)
 	}
 	scheme, _, _ := strings.Cut(prefix, "://")
 	ownScheme, _, _ := strings.Cut(argument, ":")
@@ -38,15 +35,37 @@ func LocationOf(argument, prefix string) Location {
 	return URL
 }
 
+func locationOfPath(argument, prefix string) Location {
+	trimmed := trim(argument)
+	if strings.IndexAny(trimmed, `/\%`) != 0 {
+		// The prefix "/" asks only whether a path is absolute.
+		if prefix != "/" && (strings.Contains(argument, "..") || strings.Contains(argument, "%2")) {
+			return RelativePath
+		}
+		return NoLocation
+	}
+	if trimmed != argument || strings.ContainsAny(argument, "%\\\t\r\n") || strings.Contains(argument, "//") || strings.Contains(argument, "/.") {
+		return AbsolutePath
+	}
+	return NoLocation
+}
+
 // Readings returns the ways to resolve an argument. Their case counts.
 func (l Location) Readings(argument string, prefix Marks) []Reading {
 	var all readings
+	if l == RelativePath || strings.HasPrefix(trim(argument), "%") {
+		all.addFromRoot(argument)
+	}
+	if l == RelativePath {
+		return all
+	}
 	base, query, fragment := splitURI(argument)
 	tail := query + fragment
 	if l == AbsolutePath {
 		climbs := climbs(argument, prefix)
 		all.addFilePaths(argument, "", climbs)
 		all.addFilePaths(lineBreaks.Replace(base), tail, climbs)
+		all.addCuts()
 		return all
 	}
 	climbs := climbs(base, prefix)
@@ -58,5 +77,18 @@ func (l Location) Readings(argument string, prefix Marks) []Reading {
 			all.addFilePaths(anonymous, tail, climbs)
 		}
 	}
+	all.addCuts()
 	return all
+}
+
+// addFromRoot adds where a relative path leads if it climbs as far as the root, which
+// it can do from any working directory. It adds nothing for a path that stays in that directory.
+func (r *readings) addFromRoot(argument string) {
+	for _, text := range append(cuts(argument), argument) {
+		for _, file := range asFilePaths(text) {
+			if strings.HasPrefix(file, "../") {
+				r.add(resolveSegments("/"+file), false)
+			}
+		}
+	}
 }

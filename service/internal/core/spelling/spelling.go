@@ -40,13 +40,13 @@ func (k Kind) IsPlain(text string) bool {
 	case URI:
 		return isPlainURI(text)
 	case URIPiece:
-		return !strings.ContainsAny(text, "%?#") && !strings.HasSuffix(text, "/")
+		return !strings.ContainsAny(text, "%?#"+nul) && !strings.HasSuffix(text, "/")
 	case Path:
 		return !strings.ContainsAny(text, "%;") && !strings.HasSuffix(text, "/")
 	case Host:
 		return !strings.Contains(text, ":") && !strings.HasSuffix(text, ".")
 	}
-	return trim(text) == text
+	return trim(text) == text && !strings.Contains(text, nul)
 }
 
 // Readings returns the ways to read a text, for a test whose other side has the given marks.
@@ -55,12 +55,17 @@ func (k Kind) Readings(text string, other Marks) []Reading {
 	all.add(text, true)
 	switch k {
 	case Name:
+		before, _, _ := strings.Cut(text, nul)
+		all.add(before, true)
+		all.add(trim(before), false)
 		all.add(trim(text), false)
 	case URI:
 		all.addURI(text, other)
+		all.addCuts()
 	case URIPiece:
 		base, query, fragment := splitURI(text)
 		all.addWithTails(base, query, fragment, true, other)
+		all.addCuts()
 	case Path:
 		if other&markParameters == 0 {
 			all.add(withoutParameters(text), true)
@@ -68,6 +73,7 @@ func (k Kind) Readings(text string, other Marks) []Reading {
 		for _, reading := range all {
 			all.add(strings.TrimSuffix(reading.Text, "/"), false)
 		}
+		all.addCuts()
 	case Host:
 		name, port := splitHost(text)
 		all.add(strings.TrimSuffix(name, ".")+port, false)
@@ -84,9 +90,9 @@ func (k Kind) Readings(text string, other Marks) []Reading {
 func (k Kind) DiffersInStructure(text string, separator Marks) bool {
 	switch k {
 	case Name:
-		return trim(text) != text
+		return !k.IsPlain(text)
 	case Path:
-		return strings.Contains(text, ";")
+		return strings.Contains(text, ";") || HasNUL(text)
 	case Host:
 		name, port := splitHost(text)
 		return strings.HasSuffix(name, ".") || strings.Trim(port, ":0123456789") != ""
@@ -95,7 +101,7 @@ func (k Kind) DiffersInStructure(text string, separator Marks) bool {
 	if separator&(markQuery|markFragment) == 0 && strings.Contains(query+fragment, "/") {
 		return true
 	}
-	return k == URI && isReshaped(base)
+	return HasNUL(text) || k == URI && isReshaped(base)
 }
 
 // Fold returns one text for all that differ from it only in case, or in escapes where the
@@ -114,7 +120,10 @@ func (k Kind) Fold(text string) string {
 }
 
 // LooseName returns one text for a tool's name and all its second readings.
-func LooseName(name string) string { return Name.Fold(trim(name)) }
+func LooseName(name string) string {
+	before, _, _ := strings.Cut(trim(name), nul)
+	return Name.Fold(trim(before))
+}
 
 type readings []Reading
 
