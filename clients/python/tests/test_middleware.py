@@ -118,6 +118,26 @@ def test_progress_then_client_leaves(stack, own):
     until(lambda: streams() == 0)
 
 
+@pytest.mark.anyio
+@pytest.mark.parametrize("has_begun", [False, True])
+async def test_client_leaves_before_anything_is_sent(service, has_begun):
+    incoming, send, told = asyncio.Queue(), mock.AsyncMock(), []
+    incoming.put_nowait({"type": "http.request", "body": CALL})
+
+    async def app(scope, receive, send):
+        await receive()
+        if has_begun:
+            await send({"type": "http.response.start", "status": 200})
+        incoming.put_nowait({"type": "http.disconnect"})
+        told.append((await receive())["type"])
+
+    scope = {"type": "http", "method": "POST", "path": "/", "headers": [(b"content-type", b"application/json")]}
+    with mock.patch("mcpverdict._delivery._GATHER_SECONDS", 3600):
+        async with AsyncClient(service.address) as client:
+            await Middleware(app, client)(scope, incoming.get, send)
+    assert (told, send.call_count) == (["http.disconnect"], 0)
+
+
 def test_killed_service(stack, own):
     port = streaming(stack, own, lambda _: asyncio.Event().wait())
     response = post(port)

@@ -12,7 +12,17 @@ from ._async_sender import AsyncSender
 from ._channel import DEFAULT_ADDRESS, DEFAULT_TIMEOUT, OPTIONS, TLS
 from ._headers import HeaderPairs, Lines, lines
 from ._results import Claims, Refusal, Verdict, outcome, request, unavailable
-from ._stream import Chunk, ClientChunk, GuardError, GuardState, RelayEvent, opening, relay_event, relay_opening
+from ._stream import (
+    Chunk,
+    ClientChunk,
+    GuardError,
+    GuardState,
+    RelayEvent,
+    fill_open,
+    opening,
+    relay_event,
+    relay_opening,
+)
 from ._stub import ValidationServiceStub
 from ._whole import WholeGuarded, guard_whole
 from .v1 import validation_pb2 as pb
@@ -144,10 +154,9 @@ class AsyncClient:
     async def _guard_whole(
         self, exchange: pb.Exchange, body: bytes, status: int, headers: Lines
     ) -> WholeGuarded | None:
-        first = opening(self._profile, exchange, status, headers, None)
-        return await guard_whole(
-            self._stub, pb.ValidateWholeRequest(open=first.open, body=body), headers, self._timeout
-        )
+        message = pb.ValidateWholeRequest(body=body)
+        fill_open(message.open, self._profile, exchange, status, headers)
+        return await guard_whole(self._stub, message, headers, self._timeout)
 
     @asynccontextmanager
     async def relay(

@@ -1,10 +1,11 @@
 """Reads the body of an ASGI request."""
 
 import asyncio
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ._asgi import Receive, Scope
+from ._asgi import Event, Receive, Scope
 from ._results import Refusal, unavailable
 
 _BODY_MISSING = "The request's body did not arrive whole. A middleware before mcpverdict's may have consumed it."
@@ -31,7 +32,7 @@ async def read_body(scope: Scope, receive: Receive, limit: int, seconds: float) 
     while more:
         try:
             # Once a body has been consumed, receive just blocks, as it does for a stalled client.
-            event = await asyncio.wait_for(receive(), seconds)
+            event = await _receive_within(receive, seconds)
         except asyncio.TimeoutError:
             return unavailable(TimeoutError(_BODY_MISSING), _BODY_MISSING)
         if event["type"] == "http.disconnect":
@@ -43,6 +44,14 @@ async def read_body(scope: Scope, receive: Receive, limit: int, seconds: float) 
     if len(body) < declared:
         return unavailable(EOFError(_BODY_MISSING), _BODY_MISSING)
     return bytes(body)
+
+
+async def _receive_within(receive: Receive, seconds: float) -> Event:
+    # Before Python 3.12, wait_for costs a task.
+    if sys.version_info >= (3, 11):
+        async with asyncio.timeout(seconds):
+            return await receive()
+    return await asyncio.wait_for(receive(), seconds)
 
 
 async def _read_start(receive: Receive) -> bytes:

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from ._asgi import App, Event, Receive, Scope, Send
 from ._async_client import AsyncClient
-from ._headers import lines
+from ._headers import Lines, lines
 from ._results import Verdict
 from ._stream import GuardState
 
@@ -15,41 +16,65 @@ _log = logging.getLogger("mcpverdict")
 # A response that ends within this size and time is guarded in one call.
 _MAX_WHOLE = 32 << 10
 _GATHER_SECONDS = 0.002
-# As an event it is an empty chunk, so it does no harm if it comes after the gathering.
-_TIME_UP: Event = {"type": "http.response.body", "more_body": True}
+# The time is up, or the client has left. As an event it is an empty chunk, so it does no harm to a stream.
+_STOP_WAITING: Event = {"type": "http.response.body", "more_body": True}
 
 
 class Delivery:
     """Runs the handler for one request, with the guard between it and the client."""
 
-    def __init__(self, client: AsyncClient, verdict: Verdict, body: bytes, send: Send) -> None:
-        self._client, self._exchange, self._send = client, verdict.exchange, send
+    def __init__(self, client: AsyncClient, verdict: Verdict, body: bytes, receive: Receive, send: Send) -> None:
+        self._client, self._exchange = client, verdict.exchange
+        self._receive, self._send = receive, send
         self._body: bytes | None = body
         # The handler's events, then None. The semaphore bounds the queue but leaves room for that None.
         self._events: asyncio.Queue[Event | None] = asyncio.Queue()
-        self._room = asyncio.Semaphore(1)
+        # A head and a whole body fit, so that a small response comes in one turn of the loop.
+        self._room = asyncio.Semaphore(2)
         self._over = asyncio.Event()
+        self._end_queued = False
         self._body_ended = False
+        self._departure: asyncio.Task[None] | None = None
 
-    async def run(self, app: App, scope: Scope, receive: Receive) -> None:
-        handler = asyncio.ensure_future(app(scope, self._handler_receive, self._handler_send))
-        handler.add_done_callback(lambda _: self._events.put_nowait(None))
-        delivery = asyncio.create_task(self._deliver(scope["method"]))
-        departure = asyncio.create_task(_departure(receive))
+    async def run(self, app: App, scope: Scope) -> None:
+        handler = asyncio.create_task(self._run_handler(app, scope))
         try:
-            await asyncio.wait([delivery, departure], return_when=asyncio.FIRST_COMPLETED)
+            # A handler that answers in its first turn has no use for news of the client.
+            await asyncio.sleep(0)
+            if not self._end_queued:
+                self._watch_client()
             # A GuardError is raised here, which makes the server abort the connection.
-            if delivery.done() and (last := delivery.result()) is not None:
+            last = await self._deliver(scope["method"])
+            if last is not None:
                 await self._send({"type": "http.response.body", "body": last})
-            delivery.cancel()
             self._over.set()
             self._room.release()
             # The handler may have work left after its response, or an exception for the server to log.
             await handler
+        except BaseException:
+            await _stop(handler)
+            raise
         finally:
-            for task in handler, delivery, departure:
-                task.cancel()
-            await asyncio.gather(handler, delivery, departure, return_exceptions=True)
+            if self._departure is not None:
+                await _stop(self._departure)
+
+    async def _run_handler(self, app: App, scope: Scope) -> None:
+        try:
+            await app(scope, self._handler_receive, self._handler_send)
+        finally:
+            self._events.put_nowait(None)
+
+    def _watch_client(self) -> asyncio.Task[None]:
+        if self._departure is None:
+            self._departure = asyncio.create_task(self._await_departure())
+        return self._departure
+
+    async def _await_departure(self) -> None:
+        # A server whose receive fails has lost the client too.
+        with suppress(Exception):
+            while (await self._receive())["type"] != "http.disconnect":
+                pass
+        self._events.put_nowait(_STOP_WAITING)
 
     async def _handler_receive(self) -> Event:
         if self._body is not None:
@@ -67,12 +92,13 @@ class Delivery:
             return
         self._events.put_nowait(event)
         if event["type"] == "http.response.body" and not event.get("more_body"):
+            self._end_queued = True
             # As with a real server, the response is out before the handler goes on, perhaps to block.
             await self._over.wait()
 
     async def _next_event(self) -> Event | None:
         event = await self._events.get()
-        if event is not _TIME_UP:
+        if event is not _STOP_WAITING:
             self._room.release()
         return event
 
@@ -83,17 +109,20 @@ class Delivery:
     async def _gather(self) -> bytes:
         """Returns the start of the body, which is all of a small one that ends at once."""
         body = b""
-        timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._events.put_nowait, _TIME_UP)
+        timer = None
+        if not self._end_queued:
+            timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._events.put_nowait, _STOP_WAITING)
         try:
             while not self._body_ended and len(body) <= _MAX_WHOLE:
                 event = await self._next_event()
                 if event is None:
                     self._events.put_nowait(None)
-                if event is None or event is _TIME_UP:
+                if event is None or event is _STOP_WAITING:
                     break
                 body += self._take(event)
         finally:
-            timer.cancel()
+            if timer is not None:
+                timer.cancel()
         return body
 
     async def _chunks(self, gathered: bytes) -> AsyncIterator[bytes]:
@@ -104,15 +133,26 @@ class Delivery:
     async def _deliver(self, method: str) -> bytes | None:
         """Returns the bytes that end the response. With None, the server aborts it, or answers 500 if it can."""
         start = await self._next_event()
-        if start is None:
+        if start is None or start is _STOP_WAITING:
             return None
         status, headers = start["status"], lines(start.get("headers", ()))
         gathered = await self._gather()
+        whole = None
         if self._body_ended and len(gathered) <= _MAX_WHOLE:
             whole = await self._client._guard_whole(self._exchange, gathered, status, headers)
-            if whole is not None:
-                await self._send_head(whole)
-                return whole.body if _has_body(method, whole.status) else b""
+        if self._departure is not None and self._departure.done():
+            return None
+        if whole is not None:
+            await self._send_head(whole)
+            return whole.body if _has_body(method, whole.status) else b""
+        stream = asyncio.create_task(self._stream(method, status, headers, gathered))
+        try:
+            await asyncio.wait([stream, self._watch_client()], return_when=asyncio.FIRST_COMPLETED)
+            return stream.result() if stream.done() else None
+        finally:
+            await _stop(stream)
+
+    async def _stream(self, method: str, status: int, headers: Lines, gathered: bytes) -> bytes | None:
         async with self._client.guard(
             self._exchange, self._chunks(gathered), status=status, headers=headers
         ) as guarded:
@@ -134,6 +174,6 @@ def _has_body(method: str, status: int) -> bool:
     return method != "HEAD" and status not in (204, 304)
 
 
-async def _departure(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
+async def _stop(task: asyncio.Task[object]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)

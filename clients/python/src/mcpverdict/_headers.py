@@ -1,6 +1,6 @@
 """Header lines, and edits to them."""
 
-from collections.abc import ItemsView, Iterable, Mapping
+from collections.abc import ItemsView, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .v1 import validation_pb2 as pb
@@ -33,12 +33,14 @@ def _line(pair: tuple[str | bytes, str | bytes]) -> tuple[bytes, bytes]:
     )
 
 
-def to_proto(headers: HeaderPairs) -> list[pb.Header]:
-    return [pb.Header(name=name.decode("latin-1"), value=value) for name, value in lines(headers)]
+def add_to_proto(message: pb.ValidateRequest | pb.Open, headers: Lines) -> None:
+    add = message.headers.add
+    for name, value in headers:
+        add(name=name.decode("latin-1"), value=value)
 
 
-def from_proto(headers: Iterable[pb.Header]) -> Lines:
-    return lines((header.name, header.value) for header in headers)
+def from_proto(headers: Sequence[pb.Header]) -> Lines:
+    return [(header.name.encode("latin-1"), header.value) for header in headers]
 
 
 @dataclass(frozen=True)
@@ -54,5 +56,8 @@ class Edits:
 
     def apply(self, headers: HeaderPairs) -> Lines:
         """Returns the edited lines. The others keep their order and their repeats."""
-        dropped = {*self.remove, *(name for name, _ in self.set)}
-        return [line for line in lines(headers) if line[0].lower() not in dropped] + self.set
+        return self._apply(lines(headers))
+
+    def _apply(self, headers: Lines) -> Lines:
+        dropped = {*self.remove, *dict(self.set)}
+        return [line for line in headers if line[0].lower() not in dropped] + self.set

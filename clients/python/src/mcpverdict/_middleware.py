@@ -64,10 +64,12 @@ class Middleware:
         if isinstance(result, Refusal):
             await _refuse(result, send)
         else:
-            await Delivery(self._client, result, body, send).run(self._app, _inner_scope(scope, result), receive)
+            await Delivery(self._client, result, body, receive, send).run(self._app, _inner_scope(scope, result))
 
     async def _claims_of(self, scope: Scope) -> Claims | None:
-        claims = self._claims(scope) if self._claims else None
+        if self._claims is None:
+            return None
+        claims = self._claims(scope)
         return await claims if isinstance(claims, Awaitable) else claims
 
     async def _too_large(self, scope: Scope, body: Oversized) -> Refusal:
@@ -95,7 +97,7 @@ def _inner_scope(scope: Scope, verdict: Verdict) -> Scope:
         # The guard delivers a body decoded, so compressing it would gain nothing.
         "headers": [
             (name, b"identity" if name.lower() == b"accept-encoding" else value)
-            for name, value in verdict.edits.apply(scope["headers"])
+            for name, value in verdict.edits._apply(scope["headers"])
             if name.lower() not in _HOP_BY_HOP
         ],
         # Response extensions, such as sending a file by its path, would go round the guard.

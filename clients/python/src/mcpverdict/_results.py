@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._headers import Edits, HeaderPairs, Lines, from_proto, to_proto
+from ._headers import Edits, HeaderPairs, Lines, add_to_proto, from_proto, lines
 from .v1 import validation_pb2 as pb
 from .v1.finding_pb2 import REASON_LIMIT_EXCEEDED, REASON_UNAVAILABLE, Finding
 
@@ -51,8 +51,8 @@ class Refusal:
 def request(
     profile: str, headers: HeaderPairs, body: bytes, method: str, path: str, claims: Claims | None, body_cut: bool
 ) -> pb.ValidateRequest:
-    message = pb.ValidateRequest(profile=profile, http_method=method, path=path, headers=to_proto(headers), body=body)
-    message.body_cut = body_cut
+    message = pb.ValidateRequest(profile=profile, http_method=method, path=path, body=body, body_cut=body_cut)
+    add_to_proto(message, lines(headers))
     if claims is not None:
         message.claims.update(claims)
     return message

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ._headers import Edits, Lines, to_proto
+from ._headers import Edits, Lines, add_to_proto
 from ._results import Claims, unavailable
 from .v1 import validation_pb2 as pb
 from .v1.finding_pb2 import Finding
@@ -55,11 +55,19 @@ RelayEvent = bytes | Forward | ForwardEnd
 def opening(
     profile: str, exchange: pb.Exchange, status: int, headers: Lines, settle: float | None
 ) -> pb.ValidateStreamRequest:
-    message = pb.Open(exchange=exchange, status=status, headers=to_proto(headers), answers_probes=True)
-    message.exchange.profile = exchange.profile or profile
+    first = pb.ValidateStreamRequest()
+    fill_open(first.open, profile, exchange, status, headers)
     if settle is not None:
-        message.settle.FromNanoseconds(round(settle * 1e9))
-    return pb.ValidateStreamRequest(open=message)
+        first.open.settle.FromNanoseconds(round(settle * 1e9))
+    return first
+
+
+def fill_open(message: pb.Open, profile: str, exchange: pb.Exchange, status: int, headers: Lines) -> None:
+    message.exchange.CopyFrom(exchange)
+    message.exchange.profile = exchange.profile or profile
+    message.status = status
+    message.answers_probes = True
+    add_to_proto(message, headers)
 
 
 def relay_opening(profile: str, claims: Claims | None, settle: float | None) -> pb.ValidateStreamRequest:
@@ -121,7 +129,7 @@ class GuardState:
             raise GuardError("The stream did not begin with a head.")
         self.status = message.head.status
         self.edits = Edits.from_proto(message.head.edits)
-        self.headers = self.edits.apply(headers)
+        self.headers = self.edits._apply(headers)
 
     def _refuse(self, cause: Exception) -> None:
         reply = unavailable(cause).reply
