@@ -1,4 +1,4 @@
-import { type ChannelOptions, credentials, Metadata } from "@grpc/grpc-js";
+import { type ChannelOptions, credentials } from "@grpc/grpc-js";
 import { type Claims, encodeClaims } from "./claims.js";
 import type { Finding } from "./generated/mcpverdict/v1/finding.js";
 import {
@@ -11,6 +11,7 @@ import { type Connection, guard, type Guarded, type ResponseToGuard } from "./gu
 import { decodeEdits, decodeHeaders, type Edits, encodeHeaders, type HeaderPairs } from "./headers.js";
 import { type Refusal, unavailable } from "./refusal.js";
 import { relay, type Relayed, type SessionToRelay } from "./relay.js";
+import { callUnary } from "./unary.js";
 import { GUARD_WHOLE, guardWhole, type WholeGuarded, type WholeResponse } from "./whole.js";
 
 export interface ClientOptions {
@@ -90,10 +91,7 @@ export class Client {
       bodyCut,
       claims: encodeClaims(claims),
     };
-    return new Promise<ValidateResponse>((resolve, reject) => {
-      const options = { deadline: Date.now() + deadlineMs };
-      stub.validate(request, new Metadata(), options, (error, answer) => (error ? reject(error) : resolve(answer)));
-    }).then(outcome, unavailable);
+    return callUnary<ValidateResponse>(deadlineMs, (...call) => stub.validate(request, ...call)).then(outcome, unavailable);
   }
 
   /** Guards one response, and resolves when its head is known. A failure before that is a 503 refusal. */

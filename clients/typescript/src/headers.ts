@@ -54,5 +54,9 @@ export function decodeEdits(edits: HeaderEdits | undefined): Edits {
 }
 
 export function linesOf(headers: OutgoingHttpHeaders): HeaderPair[] {
-  return Object.entries(headers).flatMap(([name, values]) => [values].flat().map((value): HeaderPair => [name, String(value)]));
+  const lines: HeaderPair[] = [];
+  for (const [name, values] of Object.entries(headers)) {
+    for (const value of Array.isArray(values) ? values : [values]) lines.push([name, String(value)]);
+  }
+  return lines;
 }

@@ -44,10 +44,12 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
   async function judge(request: Request): Promise<Verdict | Refusal | undefined> {
     const body = await peekBody(request, maxBody);
     if (!body || "ok" in body) return body;
-    const head = { headers: headerPairs(request.rawHeaders), method: request.method, path: targetOf(request) };
-    if (Buffer.isBuffer(body)) return client.validate({ ...head, body, claims: await claims?.(request) });
+    const headers = headerPairs(request.rawHeaders);
+    const { method } = request;
+    const path = targetOf(request);
+    if (Buffer.isBuffer(body)) return client.validate({ headers, method, path, body, claims: await claims?.(request) });
     // The service finds the id in the start of the body. If it cannot, the refusal has none.
-    const result = await client.validate({ ...head, body: body.start, bodyCut: true });
+    const result = await client.validate({ headers, method, path, body: body.start, bodyCut: true });
     const finding = result.ok ? result.shadowed : result.finding;
     return tooLarge(body.size, maxBody, finding?.id ?? "");
   }
@@ -62,7 +64,7 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
     let lastFailure: unknown = NO_FAILURE;
 
     function refuse({ reply, cause }: Refusal): void {
-      if (refused || outlet.signal.aborted) return;
+      if (refused || outlet.closed) return;
       refused = true;
       outlet.reply({ ...reply, headers: applyEdits(earlier, { set: reply.headers, remove: ["content-length", "content-encoding", "transfer-encoding"] }) });
       if (cause !== undefined) onError(cause, request);
@@ -71,14 +73,14 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
     async function deliver({ exchange }: Verdict, captured: Captured): Promise<void> {
       if (refused) return void captured.body.destroy();
       const { status, headers } = captured;
-      const start = { exchange, status, headers, onFinding: (finding: Finding, kind: "violation" | "note") => onFinding?.(finding, kind, request) };
+      const report = (finding: Finding, kind: "violation" | "note"): void => onFinding?.(finding, kind, request);
       const body = await gather(captured.body);
       if (body && !brokenOff) {
-        const whole = await client[GUARD_WHOLE]({ ...start, body });
+        const whole = await client[GUARD_WHOLE]({ exchange, status, headers, onFinding: report, body });
         if (whole?.ok) return outlet.whole(whole.status, applyEdits(headers, whole.edits), whole.body);
         if (whole) return refuse(whole);
       }
-      const guarded = await client.guard({ ...start, body: body ?? captured.body, signal: outlet.signal });
+      const guarded = await client.guard({ exchange, status, headers, onFinding: report, body: body ?? captured.body.stream(), signal: outlet.signal });
       if (!guarded.ok) return refuse(guarded);
       await outlet.stream(guarded.status, applyEdits(headers, guarded.edits), guarded.body);
       // Errors in the place of the answers make up for a handler that broke off.
@@ -103,7 +105,7 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
     try {
       if (!isExempt(targetOf(request))) {
         const result = await judge(request);
-        if (!result || outlet.signal.aborted) return;
+        if (!result || outlet.closed) return;
         for (const note of result.notes) onFinding?.(note, "note", request);
         if (!result.ok) {
           onFinding?.(result.finding, "refusal", request);

@@ -10,7 +10,8 @@ export class Outlet {
   readonly #response: ServerResponse;
   readonly #original: Pick<ServerResponse, "writeHead" | "flushHeaders" | "write" | "end">;
   readonly #flush?: () => void;
-  readonly #closed = new AbortController();
+  #closed: boolean;
+  #controller?: AbortController;
   #wake?: () => void;
 
   constructor(response: ServerResponse & { flush?: () => void }) {
@@ -24,16 +25,24 @@ export class Outlet {
     // Earlier compression middleware adds this, and holds bytes until it is called.
     this.#flush = response.flush?.bind(response);
     response.on("drain", () => this.#wake?.());
-    response.once("close", () => {
-      this.#closed.abort(CLOSED);
+    response.on("close", () => {
+      this.#closed = true;
+      this.#controller?.abort(CLOSED);
       this.#wake?.();
     });
-    if (response.destroyed) this.#closed.abort(CLOSED);
+    this.#closed = response.destroyed;
   }
 
-  /** Aborted once the client has left or the response is complete. */
+  /** Whether the client has left or the response is complete. */
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  /** Aborted once the outlet has closed. A signal is costly, and only a stream needs one. */
   get signal(): AbortSignal {
-    return this.#closed.signal;
+    this.#controller ??= new AbortController();
+    if (this.#closed) this.#controller.abort(CLOSED);
+    return this.#controller.signal;
   }
 
   /** Sends a whole reply, or aborts the connection if it is too late for one. */
@@ -60,7 +69,7 @@ export class Outlet {
     for await (const bytes of body) {
       const hasRoom = this.#original.write(bytes);
       this.#flush?.();
-      if (!hasRoom && !this.signal.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
+      if (!hasRoom && !this.#closed) await new Promise<void>((resolve) => (this.#wake = resolve));
     }
   }
 

@@ -5,6 +5,8 @@ import { bodyConsumed, type Refusal } from "./refusal.js";
 // The start of a body that is too large is read for its id, up to this size and for this long.
 const MAX_START_BYTES = 64 * 1024;
 const START_WAIT_MS = 1000;
+// These concern only the client's own connection. In shadow mode the service leaves them.
+const HOP_BY_HOP = ["connection", "upgrade", "http2-settings"];
 
 /** A body of at least `size` bytes, which is over the limit. */
 export interface Oversized {
@@ -77,8 +79,10 @@ export async function peekBody(request: IncomingMessage, limit: number): Promise
 
 /** Makes the edits in `headers`, `headersDistinct` and `rawHeaders`. */
 export function editRequest(request: IncomingMessage, { set, remove }: Edits): void {
-  // These concern only the client's own connection. In shadow mode the service leaves them.
-  const edits = { set, remove: [...remove, "connection", "upgrade", "http2-settings"] };
+  changeHeaders(request, { set, remove: [...remove, ...HOP_BY_HOP] });
+}
+
+function changeHeaders(request: IncomingMessage, edits: Edits): void {
   // Node builds these two on first use from its own count of rawHeaders, so they go first.
   const { headers, headersDistinct } = request;
   for (const name of edits.remove) {
@@ -89,7 +93,10 @@ export function editRequest(request: IncomingMessage, { set, remove }: Edits): v
     headers[name] = value;
     headersDistinct[name] = [value];
   }
-  request.rawHeaders = applyEdits(headerPairs(request.rawHeaders), edits).flat();
+  const rawHeaders: string[] = [];
+  // Array.flat takes many times as long.
+  for (const [name, value] of applyEdits(headerPairs(request.rawHeaders), edits)) rawHeaders.push(name, value);
+  request.rawHeaders = rawHeaders;
 }
 
 /**
@@ -99,7 +106,7 @@ export function editRequest(request: IncomingMessage, { set, remove }: Edits): v
 export function askForPlainResponse(request: IncomingMessage): () => void {
   const offer = request.headers["accept-encoding"];
   if (offer === undefined) return () => {};
-  const offerOnly = (value: string): void => editRequest(request, { set: [["accept-encoding", value]], remove: [] });
+  const offerOnly = (value: string): void => changeHeaders(request, { set: [["accept-encoding", value]], remove: [] });
   offerOnly("identity");
   return () => offerOnly(String(offer));
 }

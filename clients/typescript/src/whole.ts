@@ -1,9 +1,11 @@
 import type { PassThrough } from "node:stream";
-import { Metadata, status as codes } from "@grpc/grpc-js";
+import { type ServiceError, status as codes } from "@grpc/grpc-js";
+import type { CapturedBody } from "./body.js";
 import type { ValidateWholeResponse } from "./generated/mcpverdict/v1/validation.js";
 import { type Connection, type ResponseToGuard, toOpen } from "./guard.js";
 import { decodeEdits, type Edits } from "./headers.js";
 import { type Refusal, unavailable } from "./refusal.js";
+import { callUnary } from "./unary.js";
 
 // A response that ends within this size and time is guarded in one call.
 const MAX_WHOLE_BYTES = 32 * 1024;
@@ -25,9 +27,12 @@ export interface WholeGuarded {
 }
 
 /** Returns a small body that ends at once. Any other is left unread. */
-export async function gather(body: PassThrough): Promise<Buffer | undefined> {
+export async function gather(captured: CapturedBody): Promise<Buffer | undefined> {
   // Most handlers end the body in the call that begins it.
   await Promise.resolve();
+  const whole = captured.onlyChunk;
+  if (whole) return whole.length <= MAX_WHOLE_BYTES ? whole : undefined;
+  const body = captured.stream();
   if (!body.writableEnded) await finishOrTimeUp(body);
   const isWhole = body.writableEnded && !body.destroyed && body.writableLength === 0;
   if (!isWhole || body.readableLength > MAX_WHOLE_BYTES) return undefined;
@@ -47,13 +52,12 @@ function finishOrTimeUp(body: PassThrough): Promise<void> {
 /** Guards a response that has ended. It resolves to undefined if the response needs a stream after all. */
 export async function guardWhole({ stub, profile, deadlineMs }: Connection, response: WholeResponse): Promise<WholeGuarded | Refusal | undefined> {
   const request = { open: toOpen(response, profile), body: response.body };
-  const reply = await new Promise<ValidateWholeResponse | Refusal | undefined>((resolve) => {
-    stub.validateWhole(request, new Metadata(), { deadline: Date.now() + deadlineMs }, (error, answer) => {
-      if (!error) resolve(answer);
-      else resolve(NEEDS_STREAM.includes(error.code) ? undefined : unavailable(error));
-    });
-  });
-  if (!reply || "ok" in reply) return reply;
+  let reply: ValidateWholeResponse;
+  try {
+    reply = await callUnary<ValidateWholeResponse>(deadlineMs, (...call) => stub.validateWhole(request, ...call));
+  } catch (error) {
+    return NEEDS_STREAM.includes((error as ServiceError).code) ? undefined : unavailable(error);
+  }
   const head = reply.events[0]?.head;
   if (!head || !reply.events.at(-1)?.summary) return unavailable(new Error("mcpverdict answered with no head or no summary."));
   const releases: Buffer[] = [];

@@ -4,10 +4,10 @@ import { readFileSync } from "node:fs";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { Server, ServerCredentials } from "@grpc/grpc-js";
+import { credentials, Server, ServerCredentials, status } from "@grpc/grpc-js";
 import { ExchangeKind, protect, Reason } from "mcpverdict";
-import { ValidationServiceService } from "../dist/generated/mcpverdict/v1/validation.js";
-import { assertError, CALL, clientOf, JSON_TYPE, listen, scratch, send, serve, STAFF } from "./harness.js";
+import { ValidationServiceClient, ValidationServiceService } from "../dist/generated/mcpverdict/v1/validation.js";
+import { assertError, CALL, clientOf, JSON_TYPE, listen, RESULT, scratch, send, serve, STAFF } from "./harness.js";
 
 const request = { headers: Object.entries(JSON_TYPE), body: Buffer.from(CALL) };
 const exchange = { kind: ExchangeKind.STDIO };
@@ -91,6 +91,52 @@ test("the exchange's context travels from the verdict to the stream", async (t) 
   }
   const { port } = await listen(t, protect(client, (_, response) => response.end()));
   assert.equal((await send(port)).body, context);
+});
+
+/** Stands in front of the real service, and fails each ValidateWhole. `calls` lists the response's calls. */
+async function failingWhole(t, code) {
+  const real = new ValidationServiceClient((await serve(t)).address, credentials.createInsecure(), { "grpc.enable_http_proxy": 0 });
+  t.after(() => real.close());
+  const calls = [];
+  const client = await standIn(t, {
+    validate: (call, answer) => real.validate(call.request, answer),
+    validateWhole(_, answer) {
+      calls.push("whole");
+      answer({ code });
+    },
+    validateStream(call) {
+      calls.push("stream");
+      call.pipe(real.validateStream()).pipe(call);
+    },
+  });
+  async function answerWith(body) {
+    const { port } = await listen(t, protect(client, (_, response) => response.writeHead(200, JSON_TYPE).end(body), { onError() {} }));
+    return send(port);
+  }
+  return { calls, answerWith };
+}
+
+test("a service older than ValidateWhole guards a small response by a stream", async (t) => {
+  const { calls, answerWith } = await failingWhole(t, status.UNIMPLEMENTED);
+  const reply = await answerWith(RESULT);
+  assert.deepEqual([reply.status, reply.body, calls], [200, RESULT, ["whole", "stream"]]);
+  assert.deepEqual(Object.keys(JSON.parse((await answerWith(RESULT.replace("7", "8"))).body)), ["jsonrpc", "id", "error"]);
+});
+
+test("another failure of ValidateWhole is a refusal", async (t) => {
+  const { calls, answerWith } = await failingWhole(t, status.INTERNAL);
+  assertError(await answerWith(RESULT), 503, -32603, "UNAVAILABLE");
+  assert.deepEqual(calls, ["whole"]);
+});
+
+test("a call leaves the program's stack traces as they were", async (t) => {
+  const { client } = await serve(t);
+  const before = Error.stackTraceLimit;
+  assert.ok(before > 0);
+  assert.equal((await client.validate(request)).ok, true);
+  client.close();
+  assertUnavailable(await client.validate(request));
+  assert.equal(Error.stackTraceLimit, before);
 });
 
 test("an answer with no outcome, and a stream with no summary", async (t) => {

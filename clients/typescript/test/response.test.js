@@ -163,6 +163,23 @@ test("a small response that ends at once costs no stream", async (t) => {
   assert.deepEqual([(await send(port)).body, guard.mock.callCount()], [RESULT, 0]);
 });
 
+test("a large response that ends at once goes through a stream", async (t) => {
+  const large = RESULT.replace("{}", `{"text":"${"x".repeat(40_000)}"}`);
+  const { port, client } = await start(t, (_, response) => response.writeHead(200, JSON_TYPE).end(large));
+  const guard = t.mock.method(client, "guard");
+  assert.deepEqual([(await send(port)).body, guard.mock.callCount()], [large, 1]);
+});
+
+test("a response that ends after its client has left counts as ended", async (t) => {
+  const ended = gate();
+  const { port } = await start(t, (request, response) => {
+    response.on("close", () => ended.open(response.end(RESULT).writableEnded));
+    request.socket.destroy();
+  });
+  await assert.rejects(send(port), { code: "ECONNRESET" });
+  assert.equal(await ended, true);
+});
+
 test("a small response that unpacks to a large one is delivered", async (t) => {
   const large = RESULT.replace("{}", `{"text":"${"x".repeat(1 << 20)}"}`);
   const { port } = await start(t, (_, response) => response.writeHead(200, { ...JSON_TYPE, "content-encoding": "gzip" }).end(gzipSync(large)));
