@@ -14,6 +14,8 @@ type profiles struct {
 	observer *telemetry.Observer
 	catalogs *liveCatalogs
 	keys     keySources
+	// loaded is what was last applied.
+	loaded []config.Profile
 }
 
 func (p *profiles) load(read func(string) ([]byte, error)) (apply func(), err error) {
@@ -22,6 +24,7 @@ func (p *profiles) load(read func(string) ([]byte, error)) (apply func(), err er
 }
 
 func (p *profiles) apply(loaded []config.Profile) {
+	p.loaded = loaded
 	sources := p.catalogs.replace(loaded)
 	p.keys.replace(p.catalogs.ctx, p.observer, loaded)
 	budget := p.engine.Usage().MaxHeldBytes

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"log"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/door/proxy"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
@@ -24,8 +26,8 @@ type proxyFront struct {
 	tls *tls.Config
 }
 
-func (s *Server) newProxyFront(options ProxyOptions) (*proxyFront, error) {
-	if err := s.engine.CheckProfile(options.Profile); err != nil {
+func (s *Server) newProxyFront(options ProxyOptions, loaded []config.Profile) (*proxyFront, error) {
+	if _, err := config.Choose(loaded, cmp.Or(options.Profile, engine.DefaultProfile)); err != nil {
 		return nil, err
 	}
 	errorLog := log.New(telemetry.LibraryWriter(s.observer.Log, "proxy"), "", 0)

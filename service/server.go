@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/health"
 
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 	"github.com/mcpverdict/mcpverdict/service/internal/reload"
@@ -112,7 +113,7 @@ func (s *Server) open() (err error) {
 		}
 		s.observer.Metrics.Loaded(what)
 	}
-	s.front, err = s.newFront()
+	s.front, err = s.newFront(configured.loaded)
 	if err != nil {
 		return err
 	}
@@ -124,9 +125,9 @@ func (s *Server) open() (err error) {
 	return err
 }
 
-func (s *Server) newFront() (front, error) {
+func (s *Server) newFront(loaded []config.Profile) (front, error) {
 	if s.options.Proxy != nil {
-		return s.newProxyFront(*s.options.Proxy)
+		return s.newProxyFront(*s.options.Proxy, loaded)
 	}
 	if err := grpcwire.Probe(s.background); err != nil {
 		return nil, err

@@ -12,3 +12,8 @@ func (x *Exchange) ListsOrigin(origin string) bool { return x.profile.Request.Li
 func (x *Exchange) CheckLoopback(host string, origins []string) *finding.Finding {
 	return x.profile.Request.CheckLoopback(host, origins)
 }
+
+// CheckLocalOrigins is CheckLoopback for a port whose host names are unknown.
+func (x *Exchange) CheckLocalOrigins(origins []string) *finding.Finding {
+	return x.profile.Request.CheckLocalOrigins(origins)
+}

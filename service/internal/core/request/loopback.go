@@ -24,6 +24,11 @@ func (s *Settings) CheckLoopback(host string, origins []string) *finding.Finding
 	if !isLoopbackName(name) && !slices.ContainsFunc(s.Origins, hasName) {
 		return aboutLine(header.Host, finding.PolicyDenied, "names neither this machine nor the host of one of allowed_origins", host)
 	}
+	return s.CheckLocalOrigins(origins)
+}
+
+// CheckLocalOrigins refuses an origin that is neither this machine's nor listed.
+func (s *Settings) CheckLocalOrigins(origins []string) *finding.Finding {
 	for _, origin := range origins {
 		if !s.ListsOrigin(origin) && !isLoopbackName(originName(origin)) {
 			return aboutLine(header.Origin, finding.PolicyDenied, "names neither this machine nor one of allowed_origins", origins...)

@@ -15,7 +15,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
-	"github.com/mcpverdict/mcpverdict/service/internal/core/response/framing"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/scratch"
 )
 
 // How long a response is held on a stream that the server leaves open.
@@ -72,9 +72,6 @@ type Sink interface {
 	Note(*finding.Finding) error
 }
 
-// Budget bounds the memory that a guard holds, in bytes.
-type Budget = framing.Budget
-
 // Inspector sees each first answer to a request, under any status, after its
 // envelope is read and before its frame is held.
 type Inspector interface {
@@ -119,7 +116,7 @@ type Deps struct {
 	// to Write. No window ends later than that. Nil means that bytes come with no delay.
 	CaughtUp func() time.Time
 	// Budget may be nil, for no bound beyond the limits.
-	Budget Budget
+	Budget scratch.Budget
 	// Inspector may be nil, to keep every answer as it is.
 	Inspector Inspector
 	// Relay is for stdio. If it is nil the client's lines are only read for their ids.

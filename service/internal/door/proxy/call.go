@@ -92,15 +92,15 @@ func (c *call) checkArrival() *finding.Finding {
 	if c.door.upstream.mayBeLeftBy(r.URL.Path) {
 		return finding.New(finding.InvalidMessage, "The path has a segment that could lead out of the server's path.")
 	}
+	origins := r.Header["Origin"]
 	if c.door.OnLoopback {
-		return c.exchange.CheckLoopback(r.Host, r.Header["Origin"])
+		return c.exchange.CheckLoopback(r.Host, origins)
 	}
 	// Beyond loopback the port's names are unknown, so only the origin shows a foreign page.
-	origins := r.Header["Origin"]
 	if c.isExempt && slices.Equal(origins, []string{"https://" + r.Host}) {
 		return nil // It is the server's own page, such as a login form. A rebound name has no certificate.
 	}
-	return c.exchange.CheckLoopback("localhost", origins)
+	return c.exchange.CheckLocalOrigins(origins)
 }
 
 // judge makes the decision. It is about the path that the server will get, so that no other

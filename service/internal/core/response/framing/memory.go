@@ -2,21 +2,16 @@ package framing
 
 import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/scratch"
 )
 
 // idleBuffer is the most that a buffer keeps for the next frame.
 const idleBuffer = 2 << 10
 
-// Budget bounds memory, in bytes.
-type Budget interface {
-	Reserve(size int) (granted bool)
-	Free(size int)
-}
-
 // Memory counts what one stream has reserved, so that all of it can be freed at the end.
 type Memory struct {
 	// Budget may be nil, for no bound.
-	Budget Budget
+	Budget scratch.Budget
 	// MaxDoubling is the size up to which a buffer grows by doubling.
 	MaxDoubling int
 	reserved    int
