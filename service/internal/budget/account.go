@@ -99,7 +99,7 @@ func (a *Account) queueFor(c claim) bool {
 	a.change(0, queued)
 	a.pace.queuedFor += a.pool.now() - began
 	if granted && a.closed {
-		a.pool.budgets[c.resource].Free(c.amount)
+		a.pool.counters[c.resource].Free(c.amount)
 		return false
 	}
 	return granted
@@ -127,7 +127,7 @@ func (a *Account) Free(size int) {
 	defer a.mutex.Unlock()
 	size = min(size, a.held[Memory])
 	a.held[Memory] -= size
-	a.pool.budgets[Memory].Free(size)
+	a.pool.counters[Memory].Free(size)
 }
 
 // Close frees all that the account holds. Nothing can be reserved afterwards.
@@ -137,7 +137,7 @@ func (a *Account) Close() {
 	a.closed = true
 	for resource, held := range a.held {
 		if held > 0 {
-			a.pool.budgets[resource].Free(held)
+			a.pool.counters[resource].Free(held)
 		}
 	}
 	clear(a.held[:])

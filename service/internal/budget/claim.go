@@ -33,7 +33,7 @@ func (p *Pool) ceilingForNew() int { return p.Limit(Memory) - p.Limit(Memory)/8 
 func (p *Pool) ceilingUnderWay() int { return p.Limit(Memory) - p.Limit(Memory)/16 }
 
 func (p *Pool) take(c *claim) bool {
-	return p.budgets[c.resource].reserveUpTo(c.amount, int64(c.ceiling))
+	return p.counters[c.resource].reserveUpTo(c.amount, int64(c.ceiling))
 }
 
 // makeRoom ends the accounts that must give way to a claim, and waits until the room is really

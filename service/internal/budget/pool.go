@@ -1,3 +1,4 @@
+// Package budget bounds what traffic may hold of the process: bytes of memory, and open streams.
 package budget
 
 import (
@@ -22,7 +23,7 @@ const (
 // Pool is all that the exchanges of a process may hold. It knows every open account, so that
 // it can end some to make room for others. It is safe for concurrent use.
 type Pool struct {
-	budgets [resourceCount]Budget
+	counters [resourceCount]counter
 	// shared is the memory that belongs to no account.
 	shared atomic.Int64
 	epoch  time.Time
@@ -43,17 +44,17 @@ type shard struct {
 // NewPool returns a pool of which nothing is held.
 func NewPool(bytes, streams int) *Pool {
 	p := &Pool{epoch: time.Now()}
-	p.budgets[Memory].limit = int64(bytes)
-	p.budgets[Streams].limit = int64(streams)
-	p.budgets[Listeners].limit = int64(streams - streams/8)
+	p.counters[Memory].limit = int64(bytes)
+	p.counters[Streams].limit = int64(streams)
+	p.counters[Listeners].limit = int64(streams - streams/8)
 	return p
 }
 
 // Held returns how much of a resource is reserved.
-func (p *Pool) Held(resource Resource) int { return p.budgets[resource].Held() }
+func (p *Pool) Held(resource Resource) int { return p.counters[resource].Held() }
 
 // Limit returns the most of a resource that may be reserved.
-func (p *Pool) Limit(resource Resource) int { return p.budgets[resource].Limit() }
+func (p *Pool) Limit(resource Resource) int { return p.counters[resource].Limit() }
 
 // Shared returns the part of the held memory that ReserveShared has taken.
 func (p *Pool) Shared() int { return int(p.shared.Load()) }
@@ -71,7 +72,7 @@ func (p *Pool) ReserveShared(size int) bool {
 // FreeShared gives back what ReserveShared took.
 func (p *Pool) FreeShared(size int) {
 	p.shared.Add(-int64(size))
-	p.budgets[Memory].Free(size)
+	p.counters[Memory].Free(size)
 }
 
 // Holding is what the accounts of one group hold.

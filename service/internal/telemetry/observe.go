@@ -19,9 +19,8 @@ import (
 // Decisions says which decisions are logged.
 type Decisions string
 
-// The choices.
+// Under any other value, such as "none", no decision is logged.
 const (
-	LogNone     Decisions = "none"
 	LogRefusals Decisions = "refusals"
 	LogAll      Decisions = "all"
 )

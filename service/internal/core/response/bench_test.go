@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
 	"github.com/mcpverdict/mcpverdict/tests/workload"
@@ -30,14 +29,14 @@ func (*counter) Note(*finding.Finding) error { return nil }
 
 // relay sends block through one guard repeats times and then last, and calls watch after each block.
 func relay(b *testing.B, s setup, block []byte, repeats int, last string, watch func(held int)) {
-	sink, budget := &counter{}, budget.New(1<<30)
+	sink, budget := &counter{}, &fixedBudget{limit: 1 << 30}
 	guard := s.guard(response.Deps{Sink: sink, Now: time.Now, Budget: budget})
 	defer guard.Stop()
 	for range repeats {
 		for chunk := range slices.Chunk(block, chunkSize) {
 			_ = guard.Write(chunk) // Close reports it
 		}
-		watch(budget.Held())
+		watch(budget.held)
 	}
 	size := repeats*len(block) + len(last)
 	if summary, err := guard.Close([]byte(last)); err != nil || summary != (response.Summary{Delivered: 1}) || sink.released != size {

@@ -53,7 +53,7 @@ func TestDeclaredWindowIsCharged(t *testing.T) {
 		s.coding = coding
 		before := liveHeap()
 		r := s.start(t).write(start).released(":\n")
-		live, held := liveHeap()-before, r.loans.Held()
+		live, held := liveHeap()-before, r.memory.held
 		if live < 8<<20 || held < live-256<<10 || held > live+1<<20 {
 			t.Errorf("%s: %d bytes are live, and %d reserved", coding, live, held)
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/response"
@@ -23,7 +22,7 @@ func TestOurOwnErrorOffersNoSession(t *testing.T) {
 			Expectation: mcp.Expectation{Kind: mcp.Post, FromVerdict: true, HasSession: c.hasSession, Pending: []mcp.Pending{{ID: "7"}}},
 			Headers:     []header.Field{{Name: header.ContentType, Value: c.mediaType}, {Name: header.SessionID, Value: "s"}},
 		}
-		guard := response.New(&response.Settings{Limits: mcp.DefaultLimits()}, start, response.Deps{Budget: budget.New(1 << 20)})
+		guard := response.New(&response.Settings{Limits: mcp.DefaultLimits()}, start, response.Deps{Budget: &fixedBudget{limit: 1 << 20}})
 		if removed := slices.Contains(guard.Head().Edits.Remove, header.SessionID); removed != c.removed {
 			t.Errorf("%+v: removed is %v", c, removed)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/finding"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
@@ -111,7 +110,7 @@ type rig struct {
 	setup
 	t          failer
 	guard      *response.Guard
-	loans      *budget.Budget
+	memory     *fixedBudget
 	now        time.Time
 	output     strings.Builder
 	violations []string
@@ -122,8 +121,8 @@ func (s setup) start(t failer) *rig {
 	if s.budget == 0 {
 		s.budget = 1 << 30
 	}
-	r := &rig{setup: s, t: t, loans: budget.New(s.budget), now: time.Unix(1e9, 0)}
-	r.guard = s.guard(response.Deps{Sink: r, Now: func() time.Time { return r.now }, Budget: r.loans})
+	r := &rig{setup: s, t: t, memory: &fixedBudget{limit: s.budget}, now: time.Unix(1e9, 0)}
+	r.guard = s.guard(response.Deps{Sink: r, Now: func() time.Time { return r.now }, Budget: r.memory})
 	t.Cleanup(r.stop)
 	return r
 }
@@ -197,8 +196,8 @@ func (r *rig) wait(span time.Duration) *rig {
 
 func (r *rig) stop() {
 	r.t.Helper()
-	if r.guard.Stop(); r.loans.Held() != 0 {
-		r.t.Fatalf("%d bytes are held after Stop", r.loans.Held())
+	if r.guard.Stop(); r.memory.held != 0 {
+		r.t.Fatalf("%d bytes are held after Stop", r.memory.held)
 	}
 }
 
@@ -238,8 +237,21 @@ func (r *rig) violated(want ...string) *rig {
 
 func (r *rig) holdsAtMost(size int) *rig {
 	r.t.Helper()
-	if held := r.loans.Held(); held > size {
+	if held := r.memory.held; held > size {
 		r.t.Fatalf("%d bytes are held, over %d", held, size)
 	}
 	return r
 }
+
+// fixedBudget grants memory up to a limit.
+type fixedBudget struct{ limit, held int }
+
+func (b *fixedBudget) Reserve(size int) bool {
+	if b.held+size > b.limit {
+		return false
+	}
+	b.held += size
+	return true
+}
+
+func (b *fixedBudget) Free(size int) { b.held -= size }

@@ -11,7 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/budget"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/eventtag"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/header"
 	"github.com/mcpverdict/mcpverdict/service/internal/core/mcp"
@@ -41,9 +40,9 @@ func afterVerdict(t failer, method, body, lastEventID string) (*rig, string) {
 }
 
 func guardEvents(t failer, expectation mcp.Expectation) *rig {
-	r := &rig{setup: overEvents, t: t, loans: budget.New(1 << 30), now: time.Unix(1e9, 0)}
+	r := &rig{setup: overEvents, t: t, memory: &fixedBudget{limit: 1 << 30}, now: time.Unix(1e9, 0)}
 	start := response.Start{Expectation: expectation, Headers: []header.Field{{Name: header.ContentType, Value: header.EventStream}}}
-	deps := response.Deps{Sink: r, Now: func() time.Time { return r.now }, Budget: r.loans}
+	deps := response.Deps{Sink: r, Now: func() time.Time { return r.now }, Budget: r.memory}
 	r.guard = response.New(&response.Settings{Limits: mcp.DefaultLimits()}, start, deps)
 	t.Cleanup(r.stop)
 	return r
