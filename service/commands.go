@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"io"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/config"
@@ -8,6 +9,7 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/check"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
 	"github.com/mcpverdict/mcpverdict/service/internal/offline/policytest"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/tools"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
 )
 
@@ -32,6 +34,8 @@ type (
 	Checker = check.Checker
 	// TestRunner runs files of policy tests.
 	TestRunner = policytest.Runner
+	// ToolServer says which MCP server lists the tools.
+	ToolServer = tools.Server
 )
 
 // NewLog returns a log that writes JSON lines to out.
@@ -48,3 +52,13 @@ func CheckConfig(source ProfileSource, out io.Writer) error { return check.Confi
 
 // Printable returns text in a form that a terminal only shows.
 func Printable(text string) string { return explain.Printable(text) }
+
+// SaveTools writes a server's tools and instructions as a catalog's file.
+func SaveTools(ctx context.Context, server ToolServer, out, warnings io.Writer) error {
+	return tools.Save(ctx, server, out, warnings)
+}
+
+// DiffTools writes how a server differs from a catalog's file.
+func DiffTools(ctx context.Context, path string, server ToolServer, out, warnings io.Writer) (changed bool, err error) {
+	return tools.Diff(ctx, path, server, out, warnings)
+}

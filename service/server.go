@@ -54,8 +54,8 @@ type Server struct {
 	engine   *engine.Engine
 	health   *health.Server
 	// tls is nil for plain text.
-	tls   *tls.Config
-	units map[string]*reload.FileSet
+	tls      *tls.Config
+	fileSets map[string]*reload.FileSet
 
 	front                      front
 	mainListener, httpListener net.Listener
@@ -101,14 +101,14 @@ func (s *Server) open() (err error) {
 	}
 	signal.Ignore(syscall.SIGHUP) // until Serve takes it over
 	configured := &profiles{source: s.options.Profiles, engine: s.engine, observer: s.observer, catalogs: newLiveCatalogs(s.background, s.engine, s.observer)}
-	s.units = map[string]*reload.FileSet{"config": {Load: configured.load}}
-	// Certificates are a unit apart, so that a broken config cannot keep them from renewal.
+	s.fileSets = map[string]*reload.FileSet{"config": {Load: configured.load}}
+	// Certificates are a set apart, so that a broken config cannot keep them from renewal.
 	if s.options.TLS.enabled() {
 		held := &certificates{files: s.options.TLS}
-		s.tls, s.units["tls"] = held.config(), &reload.FileSet{Load: held.load}
+		s.tls, s.fileSets["tls"] = held.config(), &reload.FileSet{Load: held.load}
 	}
-	for what, unit := range s.units {
-		if err := unit.Reload(); err != nil {
+	for what, files := range s.fileSets {
+		if err := files.Reload(); err != nil {
 			return err
 		}
 		s.observer.Metrics.Loaded(what)
@@ -129,7 +129,7 @@ func (s *Server) newFront(loaded []config.Profile) (front, error) {
 	if s.options.Proxy != nil {
 		return s.newProxyFront(*s.options.Proxy, loaded)
 	}
-	if err := grpcwire.Probe(s.background); err != nil {
+	if err := grpcwire.CheckTransport(s.background); err != nil {
 		return nil, err
 	}
 	return grpcFront{s.newGRPCServer()}, nil
@@ -169,11 +169,11 @@ var ErrSkipDrainDelay = errors.New("no gateway needs warning")
 
 // Serve runs until ctx ends or a listener fails, and then drains.
 func (s *Server) Serve(ctx context.Context) error {
-	for what, unit := range s.units {
+	for what, files := range s.fileSets {
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		defer signal.Stop(hangups)
-		go unit.Watch(s.background, hangups, func(err error) { reportReload(s.observer, what, err) })
+		go files.Watch(s.background, hangups, func(err error) { reportReload(s.observer, what, err) })
 	}
 	httpServer, httpListener := s.newHTTPServer(), s.httpListener
 	if s.tls != nil {

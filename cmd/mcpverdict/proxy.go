@@ -11,7 +11,7 @@ type proxyCommand struct {
 	Listen   string   `default:"127.0.0.1:10000" help:"The address for MCP clients: host:port or unix:PATH."`
 	Profile  string   `placeholder:"NAME" help:"The profile to judge under. Default: default."`
 	Exempt   []string `placeholder:"PATH" help:"Forward this path unchecked, or all under it if it ends in a slash. May be repeated."`
-	serverFlags
+	serviceFlags
 }
 
 func (c *proxyCommand) Run(command *kong.Context) error {

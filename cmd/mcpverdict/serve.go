@@ -17,13 +17,13 @@ import (
 
 type serveCommand struct {
 	Listen string `default:"127.0.0.1:50051" help:"The gRPC address: host:port or unix:PATH."`
-	serverFlags
+	serviceFlags
 }
 
 func (c *serveCommand) Run(command *kong.Context) error { return c.serve(command, c.Listen, nil) }
 
-// serverFlags are those that serve and proxy share.
-type serverFlags struct {
+// serviceFlags are those that serve and proxy share.
+type serviceFlags struct {
 	HTTPListen string `default:"127.0.0.1:50052" help:"The address for health checks, metrics and forward-auth."`
 	profileFlags
 
@@ -50,7 +50,7 @@ func (s *byteSize) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (c *serverFlags) Validate() error {
+func (c *serviceFlags) Validate() error {
 	if c.MaxStreams < 1 {
 		return errors.New("--max-streams must be at least 1")
 	}
@@ -58,7 +58,7 @@ func (c *serverFlags) Validate() error {
 }
 
 // serve runs until a signal. The main port speaks gRPC if proxy is nil.
-func (c *serverFlags) serve(command *kong.Context, listen string, proxy *service.ProxyOptions) error {
+func (c *serviceFlags) serve(command *kong.Context, listen string, proxy *service.ProxyOptions) error {
 	ctx := untilSignal()
 	log := startLog()
 	defer log.Flush(logFlushTimeout)

@@ -37,9 +37,9 @@ const (
 
 	// idleBytes is the most that an idle stream keeps between frames.
 	idleBytes = 8 << 10
-	// turnover sets the pace of honest progress: to move as many bytes as are held in this time.
+	// turnover is the time in which an exchange must move as many bytes as it holds, or else lag.
 	turnover = time.Minute
-	// maxCarriedLag lets an exchange that picks up again soon live down a long pause.
+	// maxCarriedLag is the most lag that is left after any progress, so that a long pause is soon made up for.
 	maxCarriedLag = 2 * time.Second
 	sweepInterval = time.Second
 )

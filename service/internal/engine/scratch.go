@@ -1,6 +1,6 @@
 package engine
 
-// scratchBudget is an exchange as the budget for what judging a request decodes.
+// scratchBudget charges an exchange, as new work, for what is decoded to judge its request.
 type scratchBudget Exchange
 
 func (b *scratchBudget) Reserve(size int) bool { return b.account.ReserveForNew(size) }

@@ -22,12 +22,12 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 )
 
-func TestTheProbeNoticesAMethodThatIsGone(t *testing.T) {
-	if err := Probe(t.Context()); err != nil {
+func TestCheckTransportNoticesAMethodThatIsGone(t *testing.T) {
+	if err := CheckTransport(t.Context()); err != nil {
 		t.Error(err)
 	}
 	type renamed interface{ ReadHeaderOfMessage([]byte) error }
-	if err := probeFor[renamed](t.Context()); err == nil || !strings.Contains(err.Error(), grpc.Version) {
+	if err := checkTransportFor[renamed](t.Context()); err == nil || !strings.Contains(err.Error(), grpc.Version) {
 		t.Errorf("want an error that names grpc-go's version, got %v", err)
 	}
 }

@@ -15,17 +15,17 @@ import (
 )
 
 // transportStream is what we need of grpc-go's stream, which it hands out under a narrower
-// interface. Nothing promises these methods, so Probe checks them.
+// interface. Nothing promises these methods, so CheckTransport checks them.
 type transportStream interface {
 	ReadMessageHeader([]byte) error
 	Read(size int) (mem.BufferSlice, error)
 	WriteStatus(*status.Status) error
 }
 
-// Probe makes one call in memory, and fails if this build's grpc-go lacks what we use of it.
-func Probe(ctx context.Context) error { return probeFor[transportStream](ctx) }
+// CheckTransport makes one call in memory, and fails if this build's grpc-go lacks what we use of it.
+func CheckTransport(ctx context.Context) error { return checkTransportFor[transportStream](ctx) }
 
-func probeFor[Needed any](ctx context.Context) error {
+func checkTransportFor[Needed any](ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	seen := make(chan grpc.ServerTransportStream, 1)

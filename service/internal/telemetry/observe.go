@@ -147,7 +147,7 @@ func (r *responseObserver) Violation(outcome engine.Outcome, violation *finding.
 func (r *responseObserver) isNews(violation *finding.Finding) bool {
 	if violation.Reason != finding.ToolChanged {
 		r.violations++
-		// Under run there are no metrics to count on, and the server can fill the same stderr anyway.
+		// Stdio has no bound: run serves no metrics, and its server can fill the same stderr anyway.
 		return r.violations <= maxLogged || r.origin.Door == engine.DoorStdio
 	}
 	if r.toolChanges >= maxLoggedChanges || !r.observer.toolChanges.add(pinEvent{profile: r.origin.Profile, fingerprint: violation.Fingerprint}) {

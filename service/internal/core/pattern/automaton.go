@@ -12,7 +12,7 @@ const (
 	stepsPerWideRune    = 40
 	stepsPerTransition  = 200
 	stepsPerInstruction = 30
-	// stepsPerKeptByte makes the budget bound memory too.
+	// stepsPerKeptByte makes the meter bound memory too.
 	stepsPerKeptByte = 16
 
 	// stepsPerPayment is how much work is done between two payments.
@@ -66,7 +66,7 @@ func newAutomaton(program *syntax.Prog) *automaton {
 	return a
 }
 
-func (a *automaton) search(text string, budget Budget) (matches, finished bool) {
+func (a *automaton) search(text string, meter Meter) (matches, finished bool) {
 	current := a.start
 	for i := 0; current != matched && current != failed; {
 		switch {
@@ -85,11 +85,11 @@ func (a *automaton) search(text string, budget Budget) (matches, finished bool) 
 			current = a.followWide(current, character)
 			i += size
 		}
-		if a.unpaid > stepsPerPayment && !a.pay(budget) {
+		if a.unpaid > stepsPerPayment && !a.pay(meter) {
 			return false, false
 		}
 	}
-	return current == matched, a.pay(budget)
+	return current == matched, a.pay(meter)
 }
 
 func (a *automaton) keep(bytes int) {
@@ -97,10 +97,10 @@ func (a *automaton) keep(bytes int) {
 	a.unreserved += bytes
 }
 
-func (a *automaton) pay(budget Budget) bool {
+func (a *automaton) pay(meter Meter) bool {
 	steps, bytes := a.unpaid, a.unreserved
 	a.unpaid, a.unreserved = 0, 0
-	return budget.Spend(steps) && budget.Keep(bytes)
+	return meter.Spend(steps) && meter.Keep(bytes)
 }
 
 func (a *automaton) followWide(from *state, character rune) *state {

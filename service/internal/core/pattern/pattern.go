@@ -39,8 +39,8 @@ func Compile(expression string) (*Pattern, error) {
 // Size returns the number of instructions.
 func (p *Pattern) Size() int { return len(p.program.Inst) }
 
-// Budget pays for work.
-type Budget interface {
+// Meter pays for work.
+type Meter interface {
 	// Spend reports whether so many steps were left.
 	Spend(steps int) bool
 	// Keep reports whether there is room for so many more bytes.
@@ -62,15 +62,15 @@ func (p *Pattern) IsSmall(text string) bool { return p.worstSteps(text) <= small
 func (p *Pattern) worstSteps(text string) int { return stepsPerThread * p.Size() * (len(text) + 1) }
 
 // Match reports whether the text holds a match. It gives up, and is not finished, when the
-// budget runs out.
-func (m *Matcher) Match(text string, budget Budget) (matches, finished bool) {
+// meter runs out.
+func (m *Matcher) Match(text string, meter Meter) (matches, finished bool) {
 	if steps := m.Pattern.worstSteps(text); m.automaton == nil && m.directSteps+steps <= smallSearch {
 		m.directSteps += steps
-		finished = budget.Spend(steps)
+		finished = meter.Spend(steps)
 		return finished && m.Pattern.direct.MatchString(text), finished
 	}
 	if m.automaton == nil {
 		m.automaton = newAutomaton(m.Pattern.program)
 	}
-	return m.automaton.search(text, budget)
+	return m.automaton.search(text, meter)
 }

@@ -19,7 +19,7 @@ func (j *Judge) checkVersionAccepted() *finding.Finding {
 	return j.stage.CheckAccepted(j.stage.Version, mayOmit)
 }
 
-// checkOrigin is the first half of step 10. Only browsers send an origin.
+// checkOrigin begins step 10. Only browsers send an origin.
 func (j *Judge) checkOrigin() *finding.Finding {
 	if j.settings.Origins == nil {
 		return nil
@@ -35,7 +35,7 @@ func (j *Judge) checkOrigin() *finding.Finding {
 // checkPinned ends step 10.
 func (j *Judge) checkPinned() *finding.Finding { return j.stage.CheckPinned(&j.result.Common) }
 
-// checkPolicy is the second half of step 10.
+// checkPolicy is the middle of step 10.
 func (j *Judge) checkPolicy() *finding.Finding {
 	if !j.settings.HasAnyRules() {
 		return nil

@@ -33,11 +33,11 @@ func (b *bodyFramer) Write(data []byte) {
 	}
 }
 
-func (b *bodyFramer) Undecided() bool { return b.HasUnprobed() && b.guard.onInvalid != pass }
+func (b *bodyFramer) Undecided() bool { return b.HasUnscanned() && b.guard.onInvalid != pass }
 
 func (b *bodyFramer) Idle() {
-	if b.Probe == nil {
-		b.Probe = b.guard.newSniffer(func(partialMessage) {})
+	if b.EndFinder == nil {
+		b.EndFinder = b.guard.newSniffer(func(partialMessage) {})
 	}
 	if b.Complete() {
 		b.guard.finish()

@@ -55,7 +55,8 @@ func (r report) writeText(out io.Writer) error {
 	return columns.Flush()
 }
 
-// wasRead tells a pass that only a rule or a schema in shadow objects to from one of a profile in shadow.
+// wasRead reports whether the verdict has the request's messages. It has when only a rule or a
+// schema in shadow objects, and not when a whole profile in shadow has let a refusal through.
 func (r report) wasRead() bool { return len(r.answer.GetVerdict().GetMessages()) > 0 }
 
 func (p *page) explanation(calls explain.Calls) {

@@ -68,7 +68,7 @@ func envelopeOf(text []byte) envelope {
 }
 
 // readJSON reads one JSON value: a request, the body that the last one lacks, or an answer.
-func (r *reader) readJSON(lines []line, around setting) (rest []line, err error) {
+func (r *reader) readJSON(lines []line, around surroundings) (rest []line, err error) {
 	value, rest := cutJSON(lines)
 	first := value[0]
 	text := []byte(strings.TrimSpace(string(joinLines(dedent(value)))))

@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// setting is what surrounds a block. It decides what becomes of text that is no traffic.
-type setting int
+// surroundings are what is around a block. They decide what becomes of text that is no traffic.
+type surroundings int
 
 const (
 	// trafficOnly is a file of requests or a fence marked http. Other text is an error.
-	trafficOnly setting = iota
+	trafficOnly surroundings = iota
 	// mixed is any other fence, or a terminal's text. Other text is skipped with a remark.
 	mixed
 	// prose is the text around fences. Other text is skipped.
@@ -19,8 +19,8 @@ const (
 
 // block is the lines between two separators. No message runs past its block.
 type block struct {
-	lines   []line
-	setting setting
+	lines        []line
+	surroundings surroundings
 }
 
 var (
@@ -51,19 +51,19 @@ func splitBlocks(text string) []block {
 		}
 		lines = append(lines, current)
 	}
-	blocks := []block{{setting: outside}}
+	blocks := []block{{surroundings: outside}}
 	for _, current := range lines {
 		last := &blocks[len(blocks)-1]
 		marks := fence.FindStringSubmatch(current.trimmed())
 		switch {
 		case marks != nil && strings.EqualFold(marks[1], "http"):
-			blocks = append(blocks, block{setting: trafficOnly})
-		case marks != nil && (last.setting == prose || marks[1] != ""):
-			blocks = append(blocks, block{setting: mixed})
+			blocks = append(blocks, block{surroundings: trafficOnly})
+		case marks != nil && (last.surroundings == prose || marks[1] != ""):
+			blocks = append(blocks, block{surroundings: mixed})
 		case marks != nil:
-			blocks = append(blocks, block{setting: prose})
+			blocks = append(blocks, block{surroundings: prose})
 		case current.startsWith("###"):
-			blocks = append(blocks, block{setting: last.setting})
+			blocks = append(blocks, block{surroundings: last.surroundings})
 		default:
 			last.lines = append(last.lines, current)
 		}

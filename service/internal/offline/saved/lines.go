@@ -41,7 +41,7 @@ func dedent(lines []line) []line {
 	return dedented
 }
 
-// cutBefore splits lines before the first one, other than lines[0], that ends reports.
+// cutBefore splits lines before the first one, other than lines[0], for which ends is true.
 func cutBefore(lines []line, ends func(line) bool) (taken, rest []line) {
 	count := 1
 	for count < len(lines) && !ends(lines[count]) {

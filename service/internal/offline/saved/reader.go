@@ -25,7 +25,7 @@ func readBlocks(blocks []block) ([]Request, error) {
 	for _, current := range blocks {
 		for lines := current.lines; len(lines) > 0; {
 			var err error
-			lines, err = r.readNext(lines, current.setting)
+			lines, err = r.readNext(lines, current.surroundings)
 			if err != nil {
 				return nil, err
 			}
@@ -42,7 +42,7 @@ func readBlocks(blocks []block) ([]Request, error) {
 }
 
 // readNext reads whatever begins at the first line, and returns the lines after it.
-func (r *reader) readNext(lines []line, around setting) (rest []line, err error) {
+func (r *reader) readNext(lines []line, around surroundings) (rest []line, err error) {
 	switch first := lines[0]; {
 	case first.beginsCommand():
 		return r.readCommand(lines)
@@ -83,7 +83,7 @@ func (r *reader) readHTTP(lines []line) (rest []line, err error) {
 }
 
 // skip passes over text that is no traffic, up to a line that plainly is.
-func (r *reader) skip(lines []line, around setting) (rest []line) {
+func (r *reader) skip(lines []line, around surroundings) (rest []line) {
 	text, rest := cutBefore(lines, func(l line) bool {
 		return l.endsMessage() || plainRequestLine.MatchString(l.trimmed()) || l.beginsMessageInText()
 	})

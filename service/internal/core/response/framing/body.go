@@ -7,8 +7,8 @@ import (
 	"github.com/mcpverdict/mcpverdict/service/internal/core/jsonrpc"
 )
 
-// Probe follows JSON text that comes in pieces.
-type Probe interface {
+// EndFinder follows JSON text that comes in pieces.
+type EndFinder interface {
 	Write(data []byte)
 	// Whole reports whether the text so far is one closed object or array.
 	Whole() bool
@@ -21,10 +21,10 @@ type Body struct {
 	Limit int
 	// Raw is the body so far.
 	Raw []byte
-	// Probe finds the end of the JSON if the server leaves the stream open. It must be
+	// EndFinder finds the end of the JSON if the server leaves the stream open. It must be
 	// set before Complete is called.
-	Probe  Probe
-	probed int
+	EndFinder EndFinder
+	scanned   int
 }
 
 // Add takes the next bytes, or says why the body cannot be kept.
@@ -38,16 +38,16 @@ func (b *Body) Awaited() bool {
 	return len(b.Raw) > maxPreamble || len(bytes.TrimLeft(b.Raw, " \t\r\n")) > 0
 }
 
-// HasUnprobed reports whether bytes have come since Complete was last called.
-func (b *Body) HasUnprobed() bool { return b.probed < len(b.Raw) }
+// HasUnscanned reports whether bytes have come since Complete was last called.
+func (b *Body) HasUnscanned() bool { return b.scanned < len(b.Raw) }
 
 // Complete reports whether the body's JSON value has closed. It reads on from where it last stopped.
 func (b *Body) Complete() bool {
-	fresh := b.Raw[b.probed:]
-	if b.probed == 0 {
+	fresh := b.Raw[b.scanned:]
+	if b.scanned == 0 {
 		fresh = bytes.TrimPrefix(fresh, []byte(jsonrpc.ByteOrderMark))
 	}
-	b.Probe.Write(fresh)
-	b.probed = len(b.Raw)
-	return b.Probe.Whole()
+	b.EndFinder.Write(fresh)
+	b.scanned = len(b.Raw)
+	return b.EndFinder.Whole()
 }

@@ -1,0 +1,43 @@
+package check
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/mcpverdict/mcpverdict/service/internal/config"
+	"github.com/mcpverdict/mcpverdict/service/internal/core/message"
+	"github.com/mcpverdict/mcpverdict/service/internal/offline/explain"
+)
+
+// Config loads a configuration, and describes each profile in a line, with its warnings. It contacts no server.
+func Config(source config.Source, out io.Writer) error {
+	warnings := map[string][]string{}
+	source.Warn = func(profile, warning string) { warnings[profile] = append(warnings[profile], warning) }
+	profiles, err := source.Load(os.ReadFile)
+	if err != nil {
+		return err
+	}
+	for _, profile := range profiles {
+		mode := "enforce"
+		if profile.Shadow {
+			mode = "shadow"
+		}
+		tools := fmt.Sprint(profile.Request.Tools.Len())
+		if profile.Endpoint != nil {
+			tools = "live"
+		}
+		issuer := ""
+		if profile.Tokens != nil {
+			issuer = ", auth: " + explain.Printable(profile.Tokens.Issuer)
+		}
+		fmt.Fprintf(out, "%s: ok (mode: %s, rules: %d, tools: %s%s)\n", profile.Name, mode, len(profile.Rules), tools, issuer)
+		if profile.Request.Schemas != message.SchemasOff {
+			warnings[profile.Name] = append(warnings[profile.Name], profile.Request.Tools.Unchecked()...)
+		}
+		for _, warning := range warnings[profile.Name] {
+			fmt.Fprintf(out, "  warning: %s\n", explain.Printable(source.Config+": "+warning))
+		}
+	}
+	return nil
+}
