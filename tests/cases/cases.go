@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/net/http/httpguts"
+
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
 
@@ -89,4 +91,9 @@ func decode(t testing.TB, name string, into any) {
 	if err := decoder.Decode(into); err != nil {
 		t.Fatalf("%s: %v", name, err)
 	}
+}
+
+// IsUnsendable reports whether HTTP/1.1 cannot carry a case's header line.
+func IsUnsendable(line [2]string) bool {
+	return !httpguts.ValidHeaderFieldName(line[0]) || !httpguts.ValidHeaderFieldValue(line[1])
 }

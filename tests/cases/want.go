@@ -2,8 +2,21 @@ package cases
 
 import (
 	"io"
+	"net/http"
+	"slices"
 	"testing"
 )
+
+// Unavailable is the reply of a middleware that cannot get a verdict.
+var Unavailable = Expect{Mismatch: "UNAVAILABLE", Status: 503, Code: -32603, ID: "null"}
+
+// WantHeader wants exactly these lines of a header.
+func WantHeader(t *testing.T, header http.Header, name string, want ...string) {
+	t.Helper()
+	if got := header.Values(name); !slices.Equal(got, want) {
+		t.Errorf("%s is %q, want %q", name, got, want)
+	}
+}
 
 // WantNext reads as many bytes as want has, and stops the test if they differ.
 func WantNext(t *testing.T, body io.Reader, want string) {

@@ -7,9 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/net/http/httpguts"
-
-	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 	"github.com/mcpverdict/mcpverdict/tests/harness/replay"
@@ -46,10 +43,6 @@ func sendByProxy(t *testing.T, proxy *harness.Server, upstream *harness.Upstream
 	return answer, received[0].Header
 }
 
-func replyOf(answer harness.Response) *pb.HttpReply {
-	return &pb.HttpReply{Status: uint32(answer.Status), Headers: headerLines(answer.Header), Body: []byte(answer.Body)}
-}
-
 // startProxy starts a proxy for each case, since a proxy has one profile. Claims travel in a token.
 func startProxy(t *testing.T, config string) adapter {
 	key := harness.NewSigningKey("corpus")
@@ -74,7 +67,7 @@ func startProxy(t *testing.T, config string) adapter {
 		proxy := harness.Proxy(t, "http://"+upstream.Address, "--config", ownConfig(t, config, c), "--profile", c.ProfileName)
 		answer, forwarded := sendByProxy(t, proxy, upstream, request)
 		if forwarded == nil {
-			return cases.Decision{Refusal: replyOf(answer)}, nil
+			return cases.Decision{Refusal: answer.Reply()}, nil
 		}
 		return cases.Decision{Forwarded: forwarded}, func() cases.Delivery {
 			proxy.Await("the exchange to end", func() bool { return proxy.Metric("mcpverdict_open_streams") == 0 })
@@ -94,10 +87,6 @@ func withSetting(t *testing.T, profile json.RawMessage, key string, value any) j
 	}
 	settings[key] = value
 	return harness.Must(json.Marshal(settings))
-}
-
-func isUnsendable(line [2]string) bool {
-	return !httpguts.ValidHeaderFieldName(line[0]) || !httpguts.ValidHeaderFieldValue(line[1])
 }
 
 func TestRequestsThroughProxy(t *testing.T) {
@@ -121,8 +110,8 @@ func TestRequestsThroughProxy(t *testing.T) {
 				if answer.Status != int(request.Expect.Status) {
 					t.Errorf("got %d, want %d", answer.Status, request.Expect.Status)
 				}
-			case !slices.ContainsFunc(request.Headers, isUnsendable):
-				request.Expect.AssertReply(t, replyOf(answer))
+			case !slices.ContainsFunc(request.Headers, cases.IsUnsendable):
+				request.Expect.AssertReply(t, answer.Reply())
 			}
 		})
 	}

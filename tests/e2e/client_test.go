@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -51,9 +52,9 @@ func TestOfficialClientListsAndCallsTools(t *testing.T) {
 					}
 					received := g.upstream.Take()
 					call := slices.IndexFunc(received, func(r harness.Received) bool { return strings.Contains(r.Body, "tools/call") })
-					wantHeader(t, received[call].Header, "MCP-Protocol-Version", version)
-					wantHeader(t, received[call].Header, "Mcp-Name", "purge")
-					wantHeader(t, received[call].Header, "Mcp-Param-Region", header)
+					cases.WantHeader(t, received[call].Header, "MCP-Protocol-Version", version)
+					cases.WantHeader(t, received[call].Header, "Mcp-Name", "purge")
+					cases.WantHeader(t, received[call].Header, "Mcp-Param-Region", header)
 				}
 				if err := session.Close(); err != nil {
 					t.Error(err)

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -125,13 +125,6 @@ func (g gateway) refuses(t *testing.T, request harness.Request, want refusal) ha
 	if reply.Error.Code != want.code || reply.Error.Data.Reason != want.reason || (want.id != "" && string(reply.ID) != want.id) {
 		t.Errorf("got %s, want %+v", response.Body, want)
 	}
-	wantHeader(t, response.Header, "Content-Type", "application/json")
+	cases.WantHeader(t, response.Header, "Content-Type", "application/json")
 	return response
-}
-
-func wantHeader(t *testing.T, header http.Header, name string, want ...string) {
-	t.Helper()
-	if got := header.Values(name); !slices.Equal(got, want) {
-		t.Errorf("%s is %q, want %q", name, got, want)
-	}
 }

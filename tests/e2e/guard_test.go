@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -58,7 +59,7 @@ func TestIdleStreamsGetTheirHeadersAndStayOpen(t *testing.T) {
 			if response.StatusCode != http.StatusOK {
 				t.Errorf("got %s", response.Status)
 			}
-			wantHeader(t, response.Header, "Content-Type", eventsType)
+			cases.WantHeader(t, response.Header, "Content-Type", eventsType)
 			speak <- true
 			if body, err := io.ReadAll(response.Body); string(body) != notice || err != nil {
 				t.Errorf("the stream then brought %q and %v", body, err)

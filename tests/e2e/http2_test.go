@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -38,7 +39,7 @@ func TestHTTP2Clients(t *testing.T) {
 					t.Errorf("got %d and %d requests upstream, want %d and %d", response.StatusCode, arrived, test.status, test.arrived)
 				}
 				if test.status != http.StatusOK {
-					wantHeader(t, response.Header, "Content-Type", "application/json")
+					cases.WantHeader(t, response.Header, "Content-Type", "application/json")
 				}
 			})
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -14,7 +15,7 @@ func TestJoinedHeaders(t *testing.T) {
 	g := startGateway(t, extAuthz, nil, map[string]string{"encode_raw_headers: true": "encode_raw_headers: false"})
 	t.Run("an honest call passes", func(t *testing.T) {
 		received := g.passes(t, modernCall("purge", `{}`, callHeader, "Mcp-Name: =?base64?cHVyZ2U=?="))
-		wantHeader(t, received.Header, "Mcp-Name", "purge")
+		cases.WantHeader(t, received.Header, "Mcp-Name", "purge")
 	})
 	t.Run("repeated lines fail the comparison", func(t *testing.T) {
 		g.refuses(t, modernCall("purge", `{}`, callHeader, callHeader, purgeHeader), refusal{400, -32020, "HEADER_MISMATCH", "7"})
@@ -29,7 +30,7 @@ func TestJoinedHeaders(t *testing.T) {
 		"version":           {modernCall("purge", `{}`, callHeader, purgeHeader, "MCP-Protocol-Version: "+modern), "MCP-Protocol-Version", modern},
 	} {
 		t.Run("two lines of a "+name+" that pass arrive as one", func(t *testing.T) {
-			wantHeader(t, g.passes(t, test.request).Header, test.header, test.want)
+			cases.WantHeader(t, g.passes(t, test.request).Header, test.header, test.want)
 		})
 	}
 }
@@ -37,7 +38,7 @@ func TestJoinedHeaders(t *testing.T) {
 func TestBodyAsText(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, extAuthz, nil, map[string]string{"pack_as_bytes: true": "pack_as_bytes: false"})
-	wantHeader(t, g.passes(t, legacyCall("é", `{}`)).Header, "Mcp-Name", "=?base64?w6k=?=")
+	cases.WantHeader(t, g.passes(t, legacyCall("é", `{}`)).Header, "Mcp-Name", "=?base64?w6k=?=")
 	g.refuses(t, legacyCall("purge", `{}`, "Mcp-Name: echo"), refusal{400, -32020, "HEADER_MISMATCH", "7"})
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -57,8 +58,8 @@ func TestEveryUsableMode(t *testing.T) {
 		send := func(t *testing.T, path string) harness.Response { return harness.Send(t, g.Address, callAt(path)) }
 		t.Run("requests", func(t *testing.T) {
 			received := g.passes(t, callAt("/mcp"))
-			wantHeader(t, received.Header, "Mcp-Name", "purge")
-			wantHeader(t, received.Header, "Content-Length", fmt.Sprint(len(received.Body)))
+			cases.WantHeader(t, received.Header, "Mcp-Name", "purge")
+			cases.WantHeader(t, received.Header, "Content-Length", fmt.Sprint(len(received.Body)))
 			if entry := g.AccessLog("/mcp"); entry["route"] != "purge" || entry["name"] != "purge" {
 				t.Errorf("logged %v, want the route and the name purge", entry)
 			}
@@ -91,7 +92,7 @@ func TestEveryUsableMode(t *testing.T) {
 			expect(t, harness.Open(t, g.Address, callAt("/open")).Body, event(progress)+event(only))
 		})
 		t.Run("an idle stream", func(t *testing.T) {
-			wantHeader(t, harness.Open(t, g.Address, callAt("/idle")).Header, "Content-Type", eventsType)
+			cases.WantHeader(t, harness.Open(t, g.Address, callAt("/idle")).Header, "Content-Type", eventsType)
 		})
 	})
 }

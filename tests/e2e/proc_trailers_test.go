@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -51,7 +52,7 @@ func TestRequestTrailers(t *testing.T) {
 			if len(received) != 1 || received[0].Body != call {
 				t.Fatalf("the server saw %v", received)
 			}
-			wantHeader(t, received[0].Header, "Mcp-Name", "purge")
+			cases.WantHeader(t, received[0].Header, "Mcp-Name", "purge")
 			for _, test := range []struct{ method, body string }{{http.MethodPost, call}, {http.MethodPost, ""}, {http.MethodGet, ""}, {http.MethodDelete, ""}} {
 				response := sendWithTrailers(t, g.Address, test.method, "echo", test.body)
 				for _, received := range g.upstream.Take() {

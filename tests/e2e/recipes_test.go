@@ -10,6 +10,7 @@ import (
 	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -31,7 +32,7 @@ func callOfSize(size int) harness.Request {
 
 // smoke is a short check of a gateway in front of smokeServer. It ends by killing the service.
 func (g gateway) smoke(t *testing.T, guardsResponses bool) {
-	wantHeader(t, g.passes(t, callAt("/mcp")).Header, "Mcp-Name", "purge")
+	cases.WantHeader(t, g.passes(t, callAt("/mcp")).Header, "Mcp-Name", "purge")
 	g.refuses(t, legacyCall("purge", `{}`, "Mcp-Name: echo"), refusal{400, -32020, "HEADER_MISMATCH", "7"})
 	g.passes(t, callOfSize(bodyLimit))
 	g.passes(t, callAt("/large"))

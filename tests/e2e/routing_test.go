@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -27,16 +28,16 @@ func TestRoutesOnCanonicalHeaders(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				test.request.Path = "/mcp/" + name
 				received := g.passes(t, test.request)
-				wantHeader(t, received.Header, "Mcp-Method", "tools/call")
-				wantHeader(t, received.Header, "Mcp-Name", test.name)
+				cases.WantHeader(t, received.Header, "Mcp-Method", "tools/call")
+				cases.WantHeader(t, received.Header, "Mcp-Name", test.name)
 				if route := g.AccessLog(test.request.Path)["route"]; route != test.route {
 					t.Errorf("took the route %q, want %q", route, test.route)
 				}
 			})
 		}
 		t.Run("removals", func(t *testing.T) {
-			wantHeader(t, g.passes(t, legacyCall("echo", `{}`, "Mcp-Param-Tenant: a")).Header, "Mcp-Param-Tenant")
-			wantHeader(t, g.passes(t, modernCall("purge", `{}`, callHeader, purgeHeader, "Mcp-Session-Id: a")).Header, "Mcp-Session-Id")
+			cases.WantHeader(t, g.passes(t, legacyCall("echo", `{}`, "Mcp-Param-Tenant: a")).Header, "Mcp-Param-Tenant")
+			cases.WantHeader(t, g.passes(t, modernCall("purge", `{}`, callHeader, purgeHeader, "Mcp-Session-Id: a")).Header, "Mcp-Session-Id")
 		})
 	})
 }
@@ -77,7 +78,7 @@ func TestAMixedBatchCannotAvoidAToolsRoute(t *testing.T) {
 		// A client's own mark picks the refusing route first, which must not turn the check off.
 		marked := legacyCall("purge", `{}`, "X-Mcpverdict-Batch: mixed")
 		marked.Path = "/marked"
-		wantHeader(t, g.passes(t, marked).Header, "X-Mcpverdict-Batch")
+		cases.WantHeader(t, g.passes(t, marked).Header, "X-Mcpverdict-Batch")
 		wantRoute(marked, "purge")
 		g.refuses(t, legacyCall("purge", `{}`, "X-Mcpverdict-Batch: mixed", "Mcp-Name: echo"), refusal{400, -32020, "HEADER_MISMATCH", "7"})
 	})
@@ -137,7 +138,7 @@ func TestOnlyNamedPathsAreExempt(t *testing.T) {
 			return request
 		}
 		for _, path := range []string{metadata, metadata + "/mcp", metadata + "/v1.0/mcp?a=b"} {
-			wantHeader(t, g.passes(t, get(path)).Header, "MCP-Protocol-Version")
+			cases.WantHeader(t, g.passes(t, get(path)).Header, "MCP-Protocol-Version")
 			g.refuses(t, lie(path), refusal{400, -32020, "HEADER_MISMATCH", "7"})
 		}
 		for _, path := range []string{"/.well-known/oauth-authorization-server", "/.well-known/openid-configuration/tenant"} {
@@ -178,13 +179,13 @@ func TestBrowsersCanSendRoutingHeadersAndReadRefusals(t *testing.T) {
 			}}, http.StatusOK).Header
 		}
 		allowed := preflight(origin)
-		wantHeader(t, allowed, "Access-Control-Allow-Origin", origin)
+		cases.WantHeader(t, allowed, "Access-Control-Allow-Origin", origin)
 		// A literal * would not cover Authorization.
-		wantHeader(t, allowed, "Access-Control-Allow-Headers", asked)
-		wantHeader(t, preflight("https://other.example"), "Access-Control-Allow-Origin")
+		cases.WantHeader(t, allowed, "Access-Control-Allow-Headers", asked)
+		cases.WantHeader(t, preflight("https://other.example"), "Access-Control-Allow-Origin")
 
 		refused := g.refuses(t, legacyCall("purge", `{}`, "Mcp-Name: echo", "Origin: "+origin), refusal{400, -32020, "HEADER_MISMATCH", "7"})
-		wantHeader(t, refused.Header, "Access-Control-Allow-Origin", origin)
-		wantHeader(t, refused.Header, "Access-Control-Expose-Headers", "Mcp-Session-Id, WWW-Authenticate")
+		cases.WantHeader(t, refused.Header, "Access-Control-Allow-Origin", origin)
+		cases.WantHeader(t, refused.Header, "Access-Control-Expose-Headers", "Mcp-Session-Id, WWW-Authenticate")
 	})
 }

@@ -47,7 +47,7 @@ func TestTheContextTravelsFromVerdictToStream(t *testing.T) {
 	t.Cleanup(server.Stop)
 
 	client := connect(t, listener.Addr().String(), mcpverdict.Options{})
-	got := harness.Send(t, guard(t, client, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), call())
+	got := harness.Send(t, guard(t, client, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), harness.Call())
 	if got.Body != exchangeContext {
 		t.Errorf("the stream was opened with the context %q", got.Body)
 	}

@@ -81,8 +81,8 @@ func TestMessagesOverTheDefaultGRPCLimitPass(t *testing.T) {
 	t.Parallel()
 	_, client := start(t)
 	padding := `{"padding":"` + strings.Repeat("x", 6<<20) + `",`
-	request, want := call(), strings.Replace(result, `{"content"`, padding+`"content"`, 1)
-	request.Body = strings.Replace(callBody, `{"name"`, padding+`"name"`, 1)
+	request, want := harness.Call(), strings.Replace(harness.Result, `{"content"`, padding+`"content"`, 1)
+	request.Body = strings.Replace(harness.CallBody, `{"name"`, padding+`"name"`, 1)
 	got := harness.Send(t, guard(t, client, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body, err := io.ReadAll(r.Body); err != nil || !bytes.Equal(body, []byte(request.Body)) {
 			t.Errorf("the handler read %d bytes (%v)", len(body), err)

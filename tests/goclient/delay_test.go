@@ -12,6 +12,7 @@ import (
 	"time"
 
 	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
 // slowClient takes no bytes until the server has written all of its own.
@@ -49,13 +50,13 @@ func TestNoDoubledAnswerIsDeliveredUnderLoad(t *testing.T) {
 // callWhileStalled holds up both of the middleware's goroutines between two answers, as a busy process does.
 func callWhileStalled(t *testing.T, client *mcpverdict.Client) string {
 	recorder := slowClient{httptest.NewRecorder(), make(chan struct{})}
-	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mcp", strings.NewReader(callBody))
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mcp", strings.NewReader(harness.CallBody))
 	request.Header.Set("Content-Type", "application/json")
 	client.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		defer close(recorder.written)
-		sendEvents(w, event(result))
+		sendEvents(w, harness.Event(harness.Result))
 		time.Sleep(stall)
-		sendEvents(w, event(result))
+		sendEvents(w, harness.Event(harness.Result))
 	}), mcpverdict.MiddlewareOptions{}).ServeHTTP(recorder, request)
 	return recorder.Body.String()
 }
@@ -69,10 +70,10 @@ func TestAStalledRelayDeliversNoDoubledAnswer(t *testing.T) {
 	}
 	defer relayed.Close()
 	// A failed write shows in the output.
-	_, _ = relayed.WriteClient([]byte(callBody + "\n"))
-	_, _ = io.WriteString(relayed, result+"\n")
+	_, _ = relayed.WriteClient([]byte(harness.CallBody + "\n"))
+	_, _ = io.WriteString(relayed, harness.Result+"\n")
 	time.Sleep(stall)
-	_, _ = io.WriteString(relayed, result+"\n")
+	_, _ = io.WriteString(relayed, harness.Result+"\n")
 	if line, err := bufio.NewReader(relayed).ReadString('\n'); !strings.Contains(line, "DUPLICATE_RESPONSE") {
 		t.Errorf("read %q (%v), want the error for two answers", line, err)
 	}

@@ -34,8 +34,8 @@ func recovering(next http.Handler) http.Handler {
 func TestServiceDown(t *testing.T) {
 	t.Parallel()
 	client := connect(t, harness.RefusingAddress(t), mcpverdict.Options{})
-	got := harness.Send(t, guard(t, client, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the handler ran") })), call())
-	wantRefusal(t, unavailable, got)
+	got := harness.Send(t, guard(t, client, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the handler ran") })), harness.Call())
+	cases.Unavailable.AssertReply(t, got.Reply())
 	if strings.Contains(got.Body, "127.0.0.1") {
 		t.Errorf("the reply has an address: %s", got.Body)
 	}
@@ -50,7 +50,7 @@ func TestServiceHung(t *testing.T) {
 	_, request := client.Validate(t.Context(), mcpverdict.Request{})
 	_, response := client.Guard(t.Context(), mcpverdict.Response{Exchange: &pb.Exchange{}})
 	for _, refusal := range []*mcpverdict.Refusal{request, response} {
-		unavailable.AssertReply(t, refusal.Reply)
+		cases.Unavailable.AssertReply(t, refusal.Reply)
 		if !strings.Contains(strings.ToLower(refusal.Cause.Error()), "deadline") {
 			t.Errorf("the cause is %v", refusal.Cause)
 		}
@@ -64,9 +64,9 @@ func TestServiceKilledBeforeTheHead(t *testing.T) {
 		got := harness.Send(t, guard(t, client, shape(func(w http.ResponseWriter, r *http.Request) {
 			service.Kill()
 			w.Header().Set("Mcp-Session-Id", "secret")
-			answer(w, r)
-		})), call())
-		wantRefusal(t, unavailable, got)
+			harness.Answer(w, r)
+		})), harness.Call())
+		cases.Unavailable.AssertReply(t, got.Reply())
 		if got.Header.Get("Mcp-Session-Id") != "" {
 			t.Errorf("the refusal has the server's headers: %v", got.Header)
 		}
@@ -79,11 +79,11 @@ func TestServiceKilledInMidStream(t *testing.T) {
 		service, client := start(t)
 		response := harness.Open(t, listen(t, recovering(client.Middleware(shape(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
-			sendEvents(w, event(progress))
+			sendEvents(w, harness.Event(harness.Progress))
 			<-r.Context().Done()
-			sendEvents(w, event(result))
-		}), mcpverdict.MiddlewareOptions{}))), call())
-		cases.WantNext(t, response.Body, event(progress))
+			sendEvents(w, harness.Event(harness.Result))
+		}), mcpverdict.MiddlewareOptions{}))), harness.Call())
+		cases.WantNext(t, response.Body, harness.Event(harness.Progress))
 		service.Kill()
 		if rest, err := io.ReadAll(response.Body); len(rest) > 0 || !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("got %q and %v, want an abort", rest, err)
@@ -102,16 +102,16 @@ func TestHandlerThatPanics(t *testing.T) {
 	t.Parallel()
 	_, client := start(t)
 	before := client.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("early") }), mcpverdict.MiddlewareOptions{})
-	if got := harness.Send(t, listen(t, recovering(before)), call()); got.Status != http.StatusInternalServerError {
+	if got := harness.Send(t, listen(t, recovering(before)), harness.Call()); got.Status != http.StatusInternalServerError {
 		t.Errorf("before the headers: got %v", got)
 	}
 	after := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		sendEvents(w, event(progress))
+		sendEvents(w, harness.Event(harness.Progress))
 		panic("late")
 	})
 	logged := make(lineWriter, 1)
 	outer := listen(t, recovering(client.Middleware(after, mcpverdict.MiddlewareOptions{Logger: slog.New(slog.NewTextHandler(logged, nil))})))
-	body, err := io.ReadAll(harness.Open(t, outer, call()).Body)
+	body, err := io.ReadAll(harness.Open(t, outer, harness.Call()).Body)
 	cases.WantOneError(t, string(body), "MISSING_RESPONSE")
 	if strings.Contains(string(body), "recovered") || err != nil {
 		t.Fatalf("after the headers: got %q and %v, want a whole response", body, err)
@@ -120,13 +120,13 @@ func TestHandlerThatPanics(t *testing.T) {
 		t.Errorf("the log lacks the panic or its stack: %s", line)
 	}
 	body, err = io.ReadAll(harness.Open(t, outer, harness.Request{Method: http.MethodGet}).Body)
-	if string(body) != event(progress) || !errors.Is(err, io.ErrUnexpectedEOF) {
+	if string(body) != harness.Event(harness.Progress) || !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("with nothing owed: got %q and %v, want the event and an abort", body, err)
 	}
 
 	// To a proxy this is an upstream that breaks off, and the error makes the response whole.
 	proxy := guard(t, client, proxyTo(listen(t, after)))
-	cases.WantOneError(t, harness.Send(t, proxy, call()).Body, "MISSING_RESPONSE")
+	cases.WantOneError(t, harness.Send(t, proxy, harness.Call()).Body, "MISSING_RESPONSE")
 	if _, err := io.ReadAll(harness.Open(t, proxy, harness.Request{Method: http.MethodGet}).Body); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a stream that owes nothing ended with %v, want an abort", err)
 	}
@@ -157,7 +157,7 @@ func TestIncompleteAnswersAreFailures(t *testing.T) {
 	go func() { _ = server.Serve(listener) }() // A failure shows in the calls.
 	client := connect(t, listener.Addr().String(), mcpverdict.Options{})
 	_, refusal := client.Validate(t.Context(), mcpverdict.Request{})
-	unavailable.AssertReply(t, refusal.Reply)
+	cases.Unavailable.AssertReply(t, refusal.Reply)
 	stream, refusal := client.Guard(t.Context(), mcpverdict.Response{Exchange: &pb.Exchange{}})
 	if refusal != nil {
 		t.Fatal(refusal.Cause)

@@ -11,24 +11,8 @@ import (
 	"testing"
 
 	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
-	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
-	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
-
-const (
-	callBody = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"purge"}}`
-	result   = `{"jsonrpc":"2.0","id":7,"result":{"content":[]}}`
-	progress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1}}`
-)
-
-var unavailable = cases.Expect{Mismatch: "UNAVAILABLE", Status: 503, Code: -32603, ID: "null"}
-
-func call(headers ...string) harness.Request {
-	return harness.Request{Headers: append(headers, "Content-Type: application/json"), Body: callBody}
-}
-
-func event(data string) string { return "data: " + data + "\n\n" }
 
 func connect(t *testing.T, address string, options mcpverdict.Options) *mcpverdict.Client {
 	t.Helper()
@@ -74,18 +58,8 @@ func eachShape(t *testing.T, test func(t *testing.T, shape func(http.HandlerFunc
 	})
 }
 
-func answer(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = io.WriteString(w, result)
-}
-
 func sendEvents(w http.ResponseWriter, events string) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	_, _ = io.WriteString(w, events)
 	w.(http.Flusher).Flush()
-}
-
-func wantRefusal(t *testing.T, want cases.Expect, got harness.Response) {
-	t.Helper()
-	want.AssertReply(t, &pb.HttpReply{Status: uint32(got.Status), Headers: mcpverdict.Lines(got.Header), Body: []byte(got.Body)})
 }

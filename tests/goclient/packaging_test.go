@@ -51,7 +51,7 @@ func installAndCall(t *testing.T, source string) {
 	directory := filepath.Dir(harness.WriteFile(t, "main.go", program))
 	// With the sums at hand, the go command has no need of the checksum database.
 	shell(t, directory, `go mod init example.test/gateway; cp "$CLONE/go.sum" .; chmod u+w go.sum`+"\n"+readmeBlocks(t, "sh")[0], "CLONE="+source)
-	if got := shell(t, directory, `go run . "$ADDRESS" "$BODY"`, "ADDRESS="+harness.Serve(t).GRPC, "BODY="+callBody); got != "purge" {
+	if got := shell(t, directory, `go run . "$ADDRESS" "$BODY"`, "ADDRESS="+harness.Serve(t).GRPC, "BODY="+harness.CallBody); got != "purge" {
 		t.Errorf("the program printed %q", got)
 	}
 }

@@ -76,15 +76,15 @@ func TestReadmeSnippets(t *testing.T) {
 	}
 	service, client := start(t)
 	upstream := &url.URL{Scheme: "http", Host: listen(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		sendEvents(w, event(result)+event(result))
+		sendEvents(w, harness.Event(harness.Result)+harness.Event(harness.Result))
 	}))}
 	listener := harness.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() { _ = readmeGateway(service.GRPC, upstream, listener) }() // A failure shows in the call.
-	cases.WantOneError(t, harness.Send(t, listener.Addr().String(), call()).Body, "DUPLICATE_RESPONSE")
+	cases.WantOneError(t, harness.Send(t, listener.Addr().String(), harness.Call()).Body, "DUPLICATE_RESPONSE")
 
 	var output strings.Builder
-	if err := readmeByHand(t.Context(), client, harness.Open(t, upstream.Host, call()).Response, &output); err != nil {
+	if err := readmeByHand(t.Context(), client, harness.Open(t, upstream.Host, harness.Call()).Response, &output); err != nil {
 		t.Fatal(err)
 	}
 	cases.WantOneError(t, output.String(), "DUPLICATE_RESPONSE")

@@ -21,7 +21,7 @@ func TestRelay(t *testing.T) {
 		role, serverGets, clientGets string
 		refusedBy                    []string
 	}{
-		{role: "admin", serverGets: callBody + "\n", clientGets: result + "\n"},
+		{role: "admin", serverGets: harness.CallBody + "\n", clientGets: harness.Result + "\n"},
 		{role: "reader", clientGets: "POLICY_DENIED", refusedBy: []string{"admins-only"}},
 	} {
 		t.Run(test.role, func(t *testing.T) {
@@ -41,13 +41,13 @@ func TestRelay(t *testing.T) {
 			defer relayed.Close()
 			go func() { // A failed write shows in the output.
 				defer relayed.CloseWrite()
-				_, _ = relayed.WriteClient([]byte(callBody + "\n"))
+				_, _ = relayed.WriteClient([]byte(harness.CallBody + "\n"))
 				_ = relayed.CloseClient()
 				// The server answers once its input has ended.
 				select {
 				case <-inputEnded:
 					if len(forwarded) > 0 {
-						_, _ = io.WriteString(relayed, result+"\n")
+						_, _ = io.WriteString(relayed, harness.Result+"\n")
 					}
 				case <-ctx.Done():
 				}

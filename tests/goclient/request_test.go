@@ -14,21 +14,21 @@ import (
 func TestProxyForwardsWhatWasJudged(t *testing.T) {
 	t.Parallel()
 	_, client := start(t)
-	upstream := harness.StartUpstream(t, http.HandlerFunc(answer))
+	upstream := harness.StartUpstream(t, http.HandlerFunc(harness.Answer))
 	address := guard(t, client, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if messages := mcpverdict.VerdictFrom(r.Context()).Messages; len(messages) != 1 || messages[0].GetName() != "purge" {
 			t.Errorf("the routing fields are %v", messages)
 		}
 		proxyTo(upstream.Address).ServeHTTP(w, r)
 	}))
-	chunked, oddQuery := call(), call()
+	chunked, oddQuery := harness.Call(), harness.Call()
 	chunked.Chunked, oddQuery.Path = true, "/mcp?a=\xff"
-	for _, request := range []harness.Request{call(), chunked, oddQuery, call("Connection: Mcp-Name"), call("Connection: Upgrade", "Upgrade: h2c")} {
-		if got := harness.Send(t, address, request); got.Body != result {
+	for _, request := range []harness.Request{harness.Call(), chunked, oddQuery, harness.Call("Connection: Mcp-Name"), harness.Call("Connection: Upgrade", "Upgrade: h2c")} {
+		if got := harness.Send(t, address, request); got.Body != harness.Result {
 			t.Fatalf("%v: got %v", request, got)
 		}
 		got := upstream.Take()[0]
-		if got.Body != callBody || got.Header.Get("Mcp-Name") != "purge" || got.Header.Get("Upgrade") != "" {
+		if got.Body != harness.CallBody || got.Header.Get("Mcp-Name") != "purge" || got.Header.Get("Upgrade") != "" {
 			t.Errorf("%v: the server got %v", request, got)
 		}
 	}
@@ -41,11 +41,11 @@ func TestRequestTrailersAreDropped(t *testing.T) {
 		if len(r.Trailer) > 0 {
 			t.Errorf("the handler has the trailers %v", r.Trailer)
 		}
-		answer(w, r)
+		harness.Answer(w, r)
 	}))
-	request := call("Trailer: Mcp-Name", "Connection: close")
+	request := harness.Call("Trailer: Mcp-Name", "Connection: close")
 	request.Chunked = true
-	wantWire(t, address, strings.TrimSuffix(request.Wire(address), "\r\n")+"Mcp-Name: echo\r\n\r\n", result)
+	wantWire(t, address, strings.TrimSuffix(request.Wire(address), "\r\n")+"Mcp-Name: echo\r\n\r\n", harness.Result)
 }
 
 // wantWire sends bytes that the harness cannot write, and reads until the server hangs up.
@@ -62,33 +62,33 @@ func TestWhatCannotBeJudgedNeverReachesTheHandler(t *testing.T) {
 	t.Parallel()
 	_, client := start(t)
 	handler := client.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the handler ran") }),
-		mcpverdict.MiddlewareOptions{MaxBody: int64(len(callBody))})
+		mcpverdict.MiddlewareOptions{MaxBody: int64(len(harness.CallBody))})
 	address := listen(t, handler)
 	for _, chunked := range []bool{false, true} {
-		got := harness.Send(t, address, harness.Request{Body: callBody + " ", Chunked: chunked})
-		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}, got)
+		got := harness.Send(t, address, harness.Request{Body: harness.CallBody + " ", Chunked: chunked})
+		cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}.AssertReply(t, got.Reply())
 		if !strings.Contains(got.Body, `"value":73,"limit":72`) {
 			t.Errorf("got %s", got.Body)
 		}
 	}
 	// The body never comes, so the wait for its start must end.
-	wantRefusal(t, cases.Expect{Status: 413}, harness.Send(t, address, harness.Request{Headers: []string{"Content-Length: 1000"}}))
-	wantRefusal(t, cases.Expect{Status: 400, Says: []string{"pgrade"}},
-		harness.Send(t, address, harness.Request{Method: http.MethodGet, Headers: []string{"Connection: Upgrade", "Upgrade: websocket"}}))
+	cases.Expect{Status: 413}.AssertReply(t, harness.Send(t, address, harness.Request{Headers: []string{"Content-Length: 1000"}}).Reply())
+	cases.Expect{Status: 400, Says: []string{"pgrade"}}.AssertReply(t, harness.Send(t, address, harness.Request{Method: http.MethodGet, Headers: []string{"Connection: Upgrade", "Upgrade: websocket"}}).Reply())
+
 	wantWire(t, address, "POST /mcp HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\nnot a chunk\r\n", "could not be read")
 
 	consuming := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		handler.ServeHTTP(w, r)
 	}))
-	wantRefusal(t, cases.Expect{Status: 503, Says: []string{"earlier middleware"}}, harness.Send(t, consuming, call()))
+	cases.Expect{Status: 503, Says: []string{"earlier middleware"}}.AssertReply(t, harness.Send(t, consuming, harness.Call()).Reply())
 }
 
 func TestOnlyPlainPathsAreExempt(t *testing.T) {
 	t.Parallel()
 	client := connect(t, harness.RefusingAddress(t), mcpverdict.Options{})
-	listed := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{Exempt: mcpverdict.Paths("/token")}))
-	anyPath := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{Exempt: func(string) bool { return true }}))
+	listed := listen(t, client.Middleware(http.HandlerFunc(harness.Answer), mcpverdict.MiddlewareOptions{Exempt: mcpverdict.Paths("/token")}))
+	anyPath := listen(t, client.Middleware(http.HandlerFunc(harness.Answer), mcpverdict.MiddlewareOptions{Exempt: func(string) bool { return true }}))
 	for _, path := range cases.Paths(t) {
 		for address, exempt := range map[string]bool{listed: path.Listed, anyPath: path.Plain} {
 			want := http.StatusServiceUnavailable
@@ -113,11 +113,11 @@ profiles:
         allow: '"admin" in claims.roles && path == "/mcp" && headers["host"].startsWith("127.")'
 `))
 	client := connect(t, service.GRPC, mcpverdict.Options{Profile: "staff"})
-	address := listen(t, client.Middleware(http.HandlerFunc(answer), mcpverdict.MiddlewareOptions{
+	address := listen(t, client.Middleware(http.HandlerFunc(harness.Answer), mcpverdict.MiddlewareOptions{
 		Claims: func(r *http.Request) map[string]any { return map[string]any{"roles": r.Header.Values("Role")} },
 	}))
 	for role, want := range map[string]int{"admin": 200, "guest": 403} {
-		request := call("Role: " + role)
+		request := harness.Call("Role: " + role)
 		request.Path = "/mcp?a=b"
 		if got := harness.Send(t, address, request); got.Status != want {
 			t.Errorf("%s got %v", role, got)

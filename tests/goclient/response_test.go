@@ -26,8 +26,8 @@ func TestHeadersAndProgressAreNotHeldUp(t *testing.T) {
 			for next := range events {
 				sendEvents(w, next)
 			}
-		})), call())
-		for _, next := range []string{event(progress), event(result)} {
+		})), harness.Call())
+		for _, next := range []string{harness.Event(harness.Progress), harness.Event(harness.Result)} {
 			events <- next
 			cases.WantNext(t, response.Body, next)
 		}
@@ -44,7 +44,7 @@ func TestClientThatLeavesEndsTheStream(t *testing.T) {
 		response := harness.Open(t, guard(t, client, shape(func(w http.ResponseWriter, _ *http.Request) {
 			sendEvents(w, "")
 			<-stay
-		})), call())
+		})), harness.Call())
 		harness.Eventually(t, "one open stream", func() bool { return service.Metric("mcpverdict_open_streams") == 1 })
 		response.Close()
 		harness.Eventually(t, "no open stream", func() bool { return service.Metric("mcpverdict_open_streams") == 0 })
@@ -65,15 +65,16 @@ func TestWriterOffersNoWayRoundTheGuard(t *testing.T) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		later := time.Now().Add(harness.Patience)
 		// With WriteTo hidden, io.Copy uses ReadFrom if there is one.
-		_, err := io.Copy(w, struct{ io.Reader }{strings.NewReader(event(result) + event(result))})
+		_, err := io.Copy(w, struct{ io.Reader }{strings.NewReader(harness.Event(harness.Result) + harness.Event(harness.Result))})
 		if err := errors.Join(err, controller.Flush(), controller.EnableFullDuplex(), controller.SetReadDeadline(later), controller.SetWriteDeadline(later)); err != nil {
 			t.Error(err)
 		}
-	})), call())
+	})), harness.Call())
 	cases.WantOneError(t, got.Body, "DUPLICATE_RESPONSE")
-	wantRefusal(t, unavailable, harness.Send(t, guard(t, client, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	cases.Unavailable.AssertReply(t, harness.Send(t, guard(t, client, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusSwitchingProtocols)
-	})), call()))
+	})), harness.Call()).Reply())
+
 }
 
 func TestHeadIsAppliedWithInterimResponsesAndTrailers(t *testing.T) {
@@ -90,14 +91,14 @@ func TestHeadIsAppliedWithInterimResponsesAndTrailers(t *testing.T) {
 			w.Header().Set("Content-Type", "application/json")
 			w.Header().Set("Content-Encoding", "gzip")
 			packer := gzip.NewWriter(w)
-			_, _ = io.WriteString(packer, result)
+			_, _ = io.WriteString(packer, harness.Result)
 			packer.Close()
 			w.Header().Set("Declared", "1")
 			w.Header().Set(http.TrailerPrefix+"Late", "2")
 			w.Header().Set(http.TrailerPrefix+"Mcp-Session-Id", "secret")
-		})), call("Accept-Encoding: gzip"))
+		})), harness.Call("Accept-Encoding: gzip"))
 		body, err := io.ReadAll(response.Body)
-		if err != nil || response.StatusCode != http.StatusOK || string(body) != result {
+		if err != nil || response.StatusCode != http.StatusOK || string(body) != harness.Result {
 			t.Errorf("got %d, %q and %v", response.StatusCode, body, err)
 		}
 		if response.Header.Get("Mcp-Session-Id")+response.Header.Get("Content-Encoding") != "" {
@@ -123,7 +124,7 @@ func TestResponsesWithNoBody(t *testing.T) {
 			}
 		}
 		// A request is owed an answer, so the head changes the status.
-		got := harness.Send(t, guard(t, client, shape(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })), call())
+		got := harness.Send(t, guard(t, client, shape(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })), harness.Call())
 		if got.Status != http.StatusOK || !strings.Contains(got.Body, "-32603") {
 			t.Errorf("a call that was answered with 204 got %v", got)
 		}
@@ -134,12 +135,12 @@ func TestHTTP2(t *testing.T) {
 	t.Parallel()
 	_, client := start(t)
 	server := httptest.NewUnstartedServer(client.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		sendEvents(w, event(result)+event(result))
+		sendEvents(w, harness.Event(harness.Result)+harness.Event(harness.Result))
 	}), mcpverdict.MiddlewareOptions{}))
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	defer server.Close()
-	response, err := server.Client().Post(server.URL, "application/json", strings.NewReader(callBody))
+	response, err := server.Client().Post(server.URL, "application/json", strings.NewReader(harness.CallBody))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -65,8 +65,8 @@ func TestOfficialServerAndClient(t *testing.T) {
 				if !errors.As(err, &failure) || failure.Code != -32603 || !strings.Contains(string(failure.Data), "DUPLICATE_RESPONSE") {
 					t.Errorf("a doubled response gave %v", err)
 				}
-				wantRefusal(t, cases.Expect{Mismatch: "DUPLICATE_HEADER", Status: 400, Code: -32020},
-					harness.Send(t, address, call("Mcp-Method: tools/call", "mcp-method: tools/call")))
+				cases.Expect{Mismatch: "DUPLICATE_HEADER", Status: 400, Code: -32020}.AssertReply(t, harness.Send(t, address, harness.Call("Mcp-Method: tools/call", "mcp-method: tools/call")).Reply())
+
 			})
 		})
 	}

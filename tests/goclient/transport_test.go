@@ -16,7 +16,7 @@ import (
 )
 
 func passes(t *testing.T, client *mcpverdict.Client) bool {
-	verdict, _ := client.Validate(t.Context(), mcpverdict.Request{Body: []byte(callBody)})
+	verdict, _ := client.Validate(t.Context(), mcpverdict.Request{Body: []byte(harness.CallBody)})
 	return verdict != nil
 }
 

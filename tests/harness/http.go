@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
+	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 )
 
 // Request is an HTTP/1.1 request that is sent as written, where net/http would
@@ -32,6 +35,11 @@ type Response struct {
 	Status int
 	Header http.Header
 	Body   string
+}
+
+// Reply returns the response in the contract's form.
+func (r Response) Reply() *pb.HttpReply {
+	return &pb.HttpReply{Status: uint32(r.Status), Headers: mcpverdict.Lines(r.Header), Body: []byte(r.Body)}
 }
 
 // Send writes request to a new connection and reads the response.

@@ -21,26 +21,17 @@ import (
 	"testing"
 	"time"
 
-	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
 const (
-	callBody = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"purge"}}`
 	result   = `{"jsonrpc":"2.0","id":7,"result":{"content":[],"note":"é"}}`
 	progress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1,"message":"<padding>"}}`
 )
 
-var (
-	styles      = []string{"blocking", "async", "dispatch", "nonblocking"}
-	unavailable = cases.Expect{Mismatch: "UNAVAILABLE", Status: 503, Code: -32603, ID: "null"}
-)
-
-func call(headers ...string) harness.Request {
-	return harness.Request{Headers: append(headers, "Content-Type: application/json"), Body: callBody}
-}
+var styles = []string{"blocking", "async", "dispatch", "nonblocking"}
 
 // script tells the servlet Script what to do.
 type script struct {
@@ -51,7 +42,7 @@ type script struct {
 }
 
 func (s script) request() harness.Request {
-	request := call()
+	request := harness.Call()
 	request.Path = "/script?" + url.Values{
 		"name": {cmp.Or(s.name, rand.Text())}, "style": {s.style}, "end": {cmp.Or(s.end, "return")}, "event": s.events,
 		"times": {strconv.Itoa(max(s.times, 1))}, "padding": {strconv.Itoa(s.padding)},
@@ -60,11 +51,6 @@ func (s script) request() harness.Request {
 }
 
 func event(data string) string { return "data: " + strings.ReplaceAll(data, "<padding>", "") + "\n\n" }
-
-func wantRefusal(t *testing.T, want cases.Expect, got harness.Response) {
-	t.Helper()
-	want.AssertReply(t, &pb.HttpReply{Status: uint32(got.Status), Headers: mcpverdict.Lines(got.Header), Body: []byte(got.Body)})
-}
 
 func wantAbort(t *testing.T, body io.Reader) {
 	t.Helper()
@@ -124,8 +110,8 @@ func testFailingHandler(t *testing.T, gateway program) {
 
 func testFailingService(t *testing.T, gateway program) {
 	t.Run("down", func(t *testing.T) {
-		got := harness.Send(t, gateway.front(t, harness.RefusingAddress(t)), call())
-		wantRefusal(t, unavailable, got)
+		got := harness.Send(t, gateway.front(t, harness.RefusingAddress(t)), harness.Call())
+		cases.Unavailable.AssertReply(t, got.Reply())
 		if got.Header.Get("X-Outer") != "kept" {
 			t.Errorf("an earlier filter's header is lost: %v", got.Header)
 		}
@@ -133,7 +119,7 @@ func testFailingService(t *testing.T, gateway program) {
 	t.Run("late", func(t *testing.T) {
 		silent := harness.Must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
 		defer silent.Close()
-		wantRefusal(t, unavailable, harness.Send(t, gateway.front(t, silent.Addr().String(), "timeout", "PT0.2S"), call()))
+		cases.Unavailable.AssertReply(t, harness.Send(t, gateway.front(t, silent.Addr().String(), "timeout", "PT0.2S"), harness.Call()).Reply())
 	})
 	t.Run("before the head, and back again", func(t *testing.T) {
 		service := harness.Serve(t, "--listen", harness.FreeAddress(t))
@@ -143,8 +129,8 @@ func testFailingService(t *testing.T, gateway program) {
 			_, _ = io.WriteString(w, result)
 		}))
 		address := gateway.front(t, service.GRPC, "upstream", upstream.Address)
-		got := harness.Send(t, address, call())
-		wantRefusal(t, unavailable, got)
+		got := harness.Send(t, address, harness.Call())
+		cases.Unavailable.AssertReply(t, got.Reply())
 		if got.Header.Get("X-Handler") != "" || len(upstream.Take()) != 1 {
 			t.Errorf("got %+v", got)
 		}
@@ -212,26 +198,26 @@ func testRequests(t *testing.T, gateway program) {
 	service, upstream := harness.Serve(t), harness.StartUpstream(t, nil)
 	address := gateway.front(t, service.GRPC, "upstream", upstream.Address, "maxBody", "100")
 	for _, chunked := range []bool{false, true} {
-		large := call()
-		large.Body, large.Chunked = callBody+strings.Repeat(" ", 100), chunked
-		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}, harness.Send(t, address, large))
+		large := harness.Call()
+		large.Body, large.Chunked = harness.CallBody+strings.Repeat(" ", 100), chunked
+		cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}.AssertReply(t, harness.Send(t, address, large).Reply())
 	}
 	for _, padding := range []int{0, 100 << 10} {
 		stalled := harness.Dial(t, address)
 		harness.Must(io.WriteString(stalled, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"+
-			"Content-Length: 1000000\r\n\r\n"+callBody+strings.Repeat(" ", padding)))
+			"Content-Length: 1000000\r\n\r\n"+harness.CallBody+strings.Repeat(" ", padding)))
 		reply, err := http.ReadResponse(bufio.NewReader(stalled), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		got := harness.Response{Status: reply.StatusCode, Header: reply.Header, Body: string(harness.Must(io.ReadAll(reply.Body)))}
 		reply.Body.Close()
-		wantRefusal(t, cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}, got)
+		cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}.AssertReply(t, got.Reply())
 	}
-	consumed := unavailable
+	consumed := cases.Unavailable
 	consumed.Says = []string{"consumed"}
-	wantRefusal(t, consumed, harness.Send(t, address, call("X-Consume: yes")))
-	wantRefusal(t, unavailable, harness.Send(t, gateway.front(t, service.GRPC, "upstream", upstream.Address, "claims", "not JSON"), call()))
+	consumed.AssertReply(t, harness.Send(t, address, harness.Call("X-Consume: yes")).Reply())
+	cases.Unavailable.AssertReply(t, harness.Send(t, gateway.front(t, service.GRPC, "upstream", upstream.Address, "claims", "not JSON"), harness.Call()).Reply())
 	if len(upstream.Take()) != 0 {
 		t.Error("a refused request reached the server")
 	}
@@ -244,7 +230,7 @@ func testRequests(t *testing.T, gateway program) {
 }
 
 func passes(t *testing.T, address string) bool {
-	return validate(t, address, &pb.ValidateRequest{Body: []byte(callBody)}).GetVerdict() != nil
+	return validate(t, address, &pb.ValidateRequest{Body: []byte(harness.CallBody)}).GetVerdict() != nil
 }
 
 // selfSigned returns the paths of a certificate that is its own authority, and of its key.

@@ -109,7 +109,7 @@ func TestReadmeOutsideTheCheckout(t *testing.T) {
 	if strings.Contains(server.Logs(), "ran purge") {
 		t.Error("the server ran a denied tool")
 	}
-	wantRefusal(t, cases.Expect{Mismatch: "DUPLICATE_HEADER", Status: 400, Code: -32020},
-		harness.Send(t, server.address, call("Mcp-Method: tools/call", "mcp-method: tools/call")))
+	cases.Expect{Mismatch: "DUPLICATE_HEADER", Status: 400, Code: -32020}.AssertReply(t, harness.Send(t, server.address, harness.Call("Mcp-Method: tools/call", "mcp-method: tools/call")).Reply())
+
 	compareConformance(t, "http://"+server.address+"/direct/mcp", "http://"+server.address+"/mcp", legacy, 5)
 }

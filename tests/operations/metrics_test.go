@@ -35,14 +35,20 @@ func TestTrafficCannotMultiplySeries(t *testing.T) {
 	}
 }
 
-func TestTheManualNamesExactlyTheMetricsThatExist(t *testing.T) {
-	t.Parallel()
+// metricsAfterTraffic returns a scrape in which every metric has a series.
+func metricsAfterTraffic(t *testing.T) string {
+	t.Helper()
 	s := serveConfig(t, live(startTools(t, modern, "a").url, "1h"))
 	s.awaitSeries(catalogTools, 1)
 	s.want(post("other", callBody("a", "{}"), "Mcp-Param-Other: a"), pass)
 	s.open("").finish(result("a"), result("b"))
 	s.Await("the response to be counted", func() bool { return strings.Contains(s.metrics(), "mcpverdict_responses_total") })
-	metrics, manual := s.metrics(), doc("operations.md")+doc("catalogs.md")
+	return s.metrics()
+}
+
+func TestTheManualNamesExactlyTheMetricsThatExist(t *testing.T) {
+	t.Parallel()
+	metrics, manual := metricsAfterTraffic(t), doc("operations.md")+doc("catalogs.md")
 	for _, name := range regexp.MustCompile(`\b(mcpverdict|grpc_server)_\w+`).FindAllString(manual, -1) {
 		if !strings.Contains(metrics, "# TYPE "+strings.TrimSuffix(name, "_bucket")+" ") {
 			t.Errorf("there is no metric %s", name)

@@ -44,12 +44,7 @@ func TestEveryAlertFiresWhenItShouldAndIsInTheManual(t *testing.T) {
 
 func TestQueriesUseOnlyMetricsAndLabelsThatExist(t *testing.T) {
 	t.Parallel()
-	s := serveConfig(t, live(startTools(t, modern, "a").url, "1h"))
-	s.awaitSeries(catalogTools, 1)
-	s.want(post("other", callBody("a", "{}"), "Mcp-Param-Other: a"), pass)
-	s.open("").finish(result("a"), result("b"))
-	s.Await("the response to be counted", func() bool { return strings.Contains(s.metrics(), "mcpverdict_responses_total") })
-	metrics := s.metrics()
+	metrics := metricsAfterTraffic(t)
 
 	var dashboard struct {
 		Panels []struct {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -58,11 +59,11 @@ func TestAPageOfAnAllowedOriginCanCall(t *testing.T) {
 	}, withProfile(t, `{allowed_origins: ["`+appOrigin+`"], rules: [{name: no-guests, deny: '"x-guest" in headers'}]}`))
 
 	allowed := p.stops(t, preflight(appOrigin), http.StatusNoContent).Header
-	wantHeader(t, allowed, "Access-Control-Allow-Origin", appOrigin)
+	cases.WantHeader(t, allowed, "Access-Control-Allow-Origin", appOrigin)
 	wantListed(t, allowed, "Access-Control-Allow-Methods", "delete")
 	wantListed(t, allowed, "Access-Control-Allow-Headers", "authorization", "mcp-param-region")
 	foreign := p.stops(t, preflight("https://other.example"), http.StatusForbidden).Header
-	wantHeader(t, foreign, "Access-Control-Allow-Origin")
+	cases.WantHeader(t, foreign, "Access-Control-Allow-Origin")
 
 	denial := p.stops(t, call("Origin: "+appOrigin, "Accept: application/json", "X-Guest: 1"), http.StatusOK)
 	wantError(t, denial.Header, denial.Body)
@@ -71,7 +72,7 @@ func TestAPageOfAnAllowedOriginCanCall(t *testing.T) {
 		t.Errorf("got %d %q", pass.Status, pass.Body)
 	}
 	for _, response := range []harness.Response{denial, pass} {
-		wantHeader(t, response.Header, "Access-Control-Allow-Origin", appOrigin)
+		cases.WantHeader(t, response.Header, "Access-Control-Allow-Origin", appOrigin)
 		wantListed(t, response.Header, "Access-Control-Expose-Headers", "mcp-session-id", "www-authenticate")
 		wantListed(t, response.Header, "Vary", "origin")
 	}

@@ -4,7 +4,6 @@ package proxy_test
 import (
 	"io"
 	"net/http"
-	"slices"
 	"testing"
 
 	"github.com/mcpverdict/mcpverdict/tests/harness"
@@ -70,20 +69,4 @@ func (p proxied) awaitIdle() {
 	p.Await("every exchange to be freed", func() bool {
 		return p.Metric("mcpverdict_open_streams") == 0 && p.Metric("mcpverdict_held_bytes") == 0
 	})
-}
-
-func wantHeader(t *testing.T, header http.Header, name string, want ...string) {
-	t.Helper()
-	if got := header.Values(name); !slices.Equal(got, want) {
-		t.Errorf("%s is %q, want %q", name, got, want)
-	}
-}
-
-// wantNext reads just these bytes, without waiting for the stream's end.
-func wantNext(t *testing.T, stream io.Reader, want string) {
-	t.Helper()
-	got := make([]byte, len(want))
-	if size, err := io.ReadFull(stream, got); string(got) != want {
-		t.Fatalf("read %q (%v), want %q", got[:size], err, want)
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -46,7 +47,7 @@ func (s *pacedServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *pacedServer) relays(t *testing.T, stream io.Reader, message string) {
 	t.Helper()
 	s.events <- message
-	wantNext(t, stream, event(message))
+	cases.WantNext(t, stream, event(message))
 }
 
 // startSecure returns an HTTP/2 server with TLS, and the files of its certificate and key.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -36,7 +37,7 @@ func TestAPageCanReadTheChallengeAndThenCall(t *testing.T) {
 	large := callOfSize(3 << 20)
 	large.Headers = append(large.Headers, "Origin: "+appOrigin)
 	challenge := p.stops(t, large, http.StatusUnauthorized).Header
-	wantHeader(t, challenge, "Access-Control-Allow-Origin", appOrigin)
+	cases.WantHeader(t, challenge, "Access-Control-Allow-Origin", appOrigin)
 	wantListed(t, challenge, "WWW-Authenticate", "resource_metadata=")
 
 	token := key.Token(map[string]any{"aud": []string{"other", harness.Audience}})

@@ -106,8 +106,8 @@ func TestTheServerGetsItsOwnHostAndNoForgedAddress(t *testing.T) {
 			t.Errorf("%s is %q", name, got)
 		}
 	}
-	wantHeader(t, received.Header, "X-Team", "a", "b")
-	wantHeader(t, received.Header, "User-Agent")
+	cases.WantHeader(t, received.Header, "X-Team", "a", "b")
+	cases.WantHeader(t, received.Header, "User-Agent")
 }
 
 func TestExemptPathsCannotBeClimbedOutOf(t *testing.T) {

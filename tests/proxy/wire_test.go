@@ -81,7 +81,7 @@ func TestASecondAnswerIsDroppedUnderGzip(t *testing.T) {
 		compressor.Close()
 	})
 	response := harness.Send(t, p.Proxy, call("Accept-Encoding: gzip"))
-	wantHeader(t, response.Header, "Content-Encoding")
+	cases.WantHeader(t, response.Header, "Content-Encoding")
 	if answers, err := cases.Answers(cases.Events([]byte(response.Body))); err != nil || len(answers) != 1 {
 		t.Errorf("got %q (%v), want one answer", response.Body, err)
 	}

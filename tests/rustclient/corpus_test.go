@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 	"github.com/mcpverdict/mcpverdict/tests/harness/replay"
@@ -25,11 +23,6 @@ func requestOf(method, path string, headers [][2]string, body []byte) harness.Re
 		}
 	}
 	return request
-}
-
-// hyper refuses such a line before the layer sees it.
-func isUnsendable(line [2]string) bool {
-	return !httpguts.ValidHeaderFieldName(line[0]) || !httpguts.ValidHeaderFieldValue(line[1])
 }
 
 func TestRequestCorpus(t *testing.T) {
@@ -49,8 +42,8 @@ func TestRequestCorpus(t *testing.T) {
 				if got.Status != int(test.Expect.Status) {
 					t.Errorf("got %d, want %d", got.Status, test.Expect.Status)
 				}
-			case !slices.ContainsFunc(test.Headers, isUnsendable):
-				test.Expect.AssertReply(t, replyOf(got))
+			case !slices.ContainsFunc(test.Headers, cases.IsUnsendable):
+				test.Expect.AssertReply(t, got.Reply())
 			}
 		})
 	}
@@ -99,7 +92,7 @@ func TestExchanges(t *testing.T) {
 			got := harness.Send(t, address, requestOf(test.Request.Method, test.Request.Path, test.Request.Headers, test.Request.Body()))
 			received := upstream.Take()
 			if len(received) == 0 {
-				test.CheckDecision(t, cases.Decision{Refusal: replyOf(got)})
+				test.CheckDecision(t, cases.Decision{Refusal: got.Reply()})
 				return
 			}
 			test.CheckDecision(t, cases.Decision{Forwarded: received[0].Header})

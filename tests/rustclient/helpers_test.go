@@ -12,22 +12,10 @@ import (
 	"sync"
 	"testing"
 
-	mcpverdict "github.com/mcpverdict/mcpverdict/clients/go"
-	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
-	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
-const (
-	callBody = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"purge"}}`
-	result   = `{"jsonrpc":"2.0","id":7,"result":{"content":[]}}`
-	progress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1}}`
-)
-
-var (
-	targetDirectory = harness.Path(".tools", "rust-target")
-	unavailable     = cases.Expect{Mismatch: "UNAVAILABLE", Status: 503, Code: -32603, ID: "null"}
-)
+var targetDirectory = harness.Path(".tools", "rust-target")
 
 // shell runs a script in a directory, with cargo's output in the shared place.
 func shell(directory, script string, variables ...string) error {
@@ -71,39 +59,8 @@ func startProxy(t *testing.T, service string, handler http.HandlerFunc, settings
 	return startFixture(t, append(settings, "SERVICE="+service, "UPSTREAM="+upstream.Address)...), upstream
 }
 
-func call(headers ...string) harness.Request {
-	return harness.Request{Headers: append(headers, "Content-Type: application/json"), Body: callBody}
-}
-
-func answer(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = io.WriteString(w, result)
-}
-
-func event(data string) string { return "data: " + data + "\n\n" }
-
 func sendEvents(w http.ResponseWriter, events string) error {
 	w.Header().Set("Content-Type", "text/event-stream")
 	_, _ = io.WriteString(w, events) // Flush reports a failure.
 	return http.NewResponseController(w).Flush()
-}
-
-func replyOf(got harness.Response) *pb.HttpReply {
-	return &pb.HttpReply{Status: uint32(got.Status), Headers: mcpverdict.Lines(got.Header), Body: []byte(got.Body)}
-}
-
-func wantNext(t *testing.T, body io.Reader, want string) {
-	t.Helper()
-	got := make([]byte, len(want))
-	if _, err := io.ReadFull(body, got); err != nil || string(got) != want {
-		t.Fatalf("read %q (%v), want %q", got, err, want)
-	}
-}
-
-func wantOneError(t *testing.T, body, reason string) {
-	t.Helper()
-	answers, err := cases.Answers(cases.Events([]byte(body)))
-	if err != nil || len(answers) != 1 || answers[0].Error == nil || answers[0].Error.Data.Reason != reason {
-		t.Errorf("got %q (%v), want one error for %s", body, err, reason)
-	}
 }

@@ -28,8 +28,8 @@ func TestWhatCannotBeJudgedIsRefused(t *testing.T) {
 		"the claims hook fails": {harness.Serve(t).GRPC, "CLAIMS=not JSON"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			address, upstream := startProxy(t, test.service, answer, test.setting)
-			unavailable.AssertReply(t, replyOf(harness.Send(t, address, call())))
+			address, upstream := startProxy(t, test.service, harness.Answer, test.setting)
+			cases.Unavailable.AssertReply(t, harness.Send(t, address, harness.Call()).Reply())
 			if len(upstream.Take()) > 0 {
 				t.Error("the server got the request")
 			}
@@ -38,9 +38,9 @@ func TestWhatCannotBeJudgedIsRefused(t *testing.T) {
 }
 
 func TestABodyConsumedEarlierIsRefused(t *testing.T) {
-	address, upstream := startProxy(t, harness.Serve(t).GRPC, answer)
-	got := harness.Send(t, address, call("Fixture-Consume: yes"))
-	unavailable.AssertReply(t, replyOf(got))
+	address, upstream := startProxy(t, harness.Serve(t).GRPC, harness.Answer)
+	got := harness.Send(t, address, harness.Call("Fixture-Consume: yes"))
+	cases.Unavailable.AssertReply(t, got.Reply())
 	if !strings.Contains(got.Body, "consumed") || len(upstream.Take()) > 0 {
 		t.Errorf("got %s", got.Body)
 	}
@@ -48,17 +48,17 @@ func TestABodyConsumedEarlierIsRefused(t *testing.T) {
 
 func TestALateOrRestartedServiceIsFound(t *testing.T) {
 	socket := "unix:" + filepath.Join(t.TempDir(), "s")
-	address, _ := startProxy(t, socket, answer)
+	address, _ := startProxy(t, socket, harness.Answer)
 	for range 2 {
-		unavailable.AssertReply(t, replyOf(harness.Send(t, address, call())))
+		cases.Unavailable.AssertReply(t, harness.Send(t, address, harness.Call()).Reply())
 		service := harness.Serve(t, "--listen", socket)
-		harness.Eventually(t, "an answer", func() bool { return harness.Send(t, address, call()).Body == result })
+		harness.Eventually(t, "an answer", func() bool { return harness.Send(t, address, harness.Call()).Body == harness.Result })
 		service.Stop()
 	}
 }
 
 func TestOnlyTheExactPathIsExempt(t *testing.T) {
-	address, upstream := startProxy(t, harness.Serve(t).GRPC, answer)
+	address, upstream := startProxy(t, harness.Serve(t).GRPC, harness.Answer)
 	for _, path := range cases.Paths(t) {
 		harness.Send(t, address, harness.Request{Path: path.Target, Body: "grant_type=code"})
 		if got := len(upstream.Take()) == 1; got != path.Listed {
@@ -68,18 +68,18 @@ func TestOnlyTheExactPathIsExempt(t *testing.T) {
 }
 
 func TestTheLimitOnABody(t *testing.T) {
-	address, upstream := startProxy(t, harness.Serve(t).GRPC, answer, "MAX_BODY=100")
+	address, upstream := startProxy(t, harness.Serve(t).GRPC, harness.Answer, "MAX_BODY=100")
 	for _, chunked := range []bool{false, true} {
-		request := call("Accept-Encoding: gzip", "Connection: keep-alive")
+		request := harness.Call("Accept-Encoding: gzip", "Connection: keep-alive")
 		request.Chunked = chunked
-		request.Body += strings.Repeat(" ", 100-len(callBody))
+		request.Body += strings.Repeat(" ", 100-len(harness.CallBody))
 		harness.Send(t, address, request)
 		got := upstream.Take()
 		if len(got) != 1 || got[0].Body != request.Body || got[0].Header.Get("Accept-Encoding") != "identity" || got[0].Header.Get("Connection") != "" {
 			t.Errorf("at the limit, the server got %v", got)
 		}
 		request.Body += " "
-		cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}.AssertReply(t, replyOf(harness.Send(t, address, request)))
+		cases.Expect{Mismatch: "LIMIT_EXCEEDED", Status: 413, Code: -32600, ID: "7"}.AssertReply(t, harness.Send(t, address, request).Reply())
 		if len(upstream.Take()) > 0 {
 			t.Error("past the limit, the server got the request")
 		}
@@ -88,8 +88,8 @@ func TestTheLimitOnABody(t *testing.T) {
 
 func TestMessagesOverTheDefaultGRPCLimitPass(t *testing.T) {
 	padding := `{"padding":"` + strings.Repeat("x", 6<<20) + `",`
-	request, want := call(), strings.Replace(result, `{"content"`, padding+`"content"`, 1)
-	request.Body = strings.Replace(callBody, `{"name"`, padding+`"name"`, 1)
+	request, want := harness.Call(), strings.Replace(harness.Result, `{"content"`, padding+`"content"`, 1)
+	request.Body = strings.Replace(harness.CallBody, `{"name"`, padding+`"name"`, 1)
 	address, upstream := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, want)
@@ -126,8 +126,8 @@ func TestTLSAndMutualTLS(t *testing.T) {
 		"mutual TLS":            {mutual, []string{"CERTIFICATE=" + certificate, "KEY=" + key}, 200},
 		"no client certificate": {mutual, []string{"CERTIFICATE=" + certificate}, 503},
 	} {
-		address, _ := startProxy(t, test.service.GRPC, answer, test.settings...)
-		if got := harness.Send(t, address, call()); got.Status != test.want {
+		address, _ := startProxy(t, test.service.GRPC, harness.Answer, test.settings...)
+		if got := harness.Send(t, address, harness.Call()); got.Status != test.want {
 			t.Errorf("%s: got %d, want %d", name, got.Status, test.want)
 		}
 	}

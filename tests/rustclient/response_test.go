@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
 )
 
@@ -25,16 +26,16 @@ func stayOpen(events string, left *atomic.Bool) http.HandlerFunc {
 }
 
 func TestAnAnswerOnAnOpenStreamIsDelivered(t *testing.T) {
-	address, _ := startProxy(t, harness.Serve(t).GRPC, stayOpen(event(result), new(atomic.Bool)))
-	wantNext(t, harness.Open(t, address, call()).Body, event(result))
+	address, _ := startProxy(t, harness.Serve(t).GRPC, stayOpen(harness.Event(harness.Result), new(atomic.Bool)))
+	cases.WantNext(t, harness.Open(t, address, harness.Call()).Body, harness.Event(harness.Result))
 }
 
 func TestAClientThatLeavesCancels(t *testing.T) {
 	var left atomic.Bool
 	service := harness.Serve(t)
-	address, _ := startProxy(t, service.GRPC, stayOpen(event(progress), &left))
-	stream := harness.Open(t, address, call())
-	wantNext(t, stream.Body, event(progress))
+	address, _ := startProxy(t, service.GRPC, stayOpen(harness.Event(harness.Progress), &left))
+	stream := harness.Open(t, address, harness.Call())
+	cases.WantNext(t, stream.Body, harness.Event(harness.Progress))
 	stream.Close()
 	harness.Eventually(t, "the server to be told", left.Load)
 	awaitCancelled(t, service)
@@ -52,11 +53,11 @@ func awaitCancelled(t *testing.T, service *harness.Server) {
 func TestClientsThatDoNotReadHoldBackOnlyTheirOwnServers(t *testing.T) {
 	const clients, flood = 3, 256 << 20
 	var written atomic.Int64
-	padded := event(strings.Replace(progress, `"progress":1`, `"progress":1,"message":"`+strings.Repeat("x", 50_000)+`"`, 1))
+	padded := harness.Event(strings.Replace(harness.Progress, `"progress":1`, `"progress":1,"message":"`+strings.Repeat("x", 50_000)+`"`, 1))
 	service := harness.Serve(t)
 	address, _ := startProxy(t, service.GRPC, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Flood") == "" {
-			answer(w, r)
+			harness.Answer(w, r)
 			return
 		}
 		for written.Load() < flood && sendEvents(w, padded) == nil {
@@ -65,7 +66,7 @@ func TestClientsThatDoNotReadHoldBackOnlyTheirOwnServers(t *testing.T) {
 	})
 	var streams []harness.Stream
 	for range clients {
-		streams = append(streams, harness.Open(t, address, call("Flood: yes")))
+		streams = append(streams, harness.Open(t, address, harness.Call("Flood: yes")))
 	}
 	harness.Eventually(t, "the servers to stop writing", func() bool {
 		before := written.Load()
@@ -75,7 +76,7 @@ func TestClientsThatDoNotReadHoldBackOnlyTheirOwnServers(t *testing.T) {
 	if written.Load() >= flood {
 		t.Errorf("the servers wrote %d bytes that nobody read", written.Load())
 	}
-	if got := harness.Send(t, address, call()); got.Body != result {
+	if got := harness.Send(t, address, harness.Call()); got.Body != harness.Result {
 		t.Errorf("another client got %d %s", got.Status, got.Body)
 	}
 	for _, stream := range streams {
@@ -86,25 +87,25 @@ func TestClientsThatDoNotReadHoldBackOnlyTheirOwnServers(t *testing.T) {
 
 func TestABodyThatFailsOrPanicsEndsAsADeadServer(t *testing.T) {
 	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
-		_ = sendEvents(w, event(progress))
+		_ = sendEvents(w, harness.Event(harness.Progress))
 		panic(http.ErrAbortHandler)
 	})
-	wantOneError(t, harness.Send(t, address, call()).Body, "MISSING_RESPONSE")
-	wantOneError(t, harness.Send(t, address, call("Fixture-Panic: yes")).Body, "MISSING_RESPONSE")
+	cases.WantOneError(t, harness.Send(t, address, harness.Call()).Body, "MISSING_RESPONSE")
+	cases.WantOneError(t, harness.Send(t, address, harness.Call("Fixture-Panic: yes")).Body, "MISSING_RESPONSE")
 	body, err := io.ReadAll(harness.Open(t, address, harness.Request{Method: http.MethodGet}).Body)
-	if string(body) != event(progress) || err == nil {
+	if string(body) != harness.Event(harness.Progress) || err == nil {
 		t.Errorf("with nothing owed: read %q (%v), want the event and an abort", body, err)
 	}
 }
 
 func TestABodyThatFailsWithNothingOwedIsAborted(t *testing.T) {
 	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
-		_ = sendEvents(w, event(result))
+		_ = sendEvents(w, harness.Event(harness.Result))
 		panic(http.ErrAbortHandler)
 	})
 	for range 20 {
-		got, err := io.ReadAll(harness.Open(t, address, call()).Body)
-		if string(got) != event(result) || !errors.Is(err, io.ErrUnexpectedEOF) {
+		got, err := io.ReadAll(harness.Open(t, address, harness.Call()).Body)
+		if string(got) != harness.Event(harness.Result) || !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Fatalf("read %q (%v), want the answer and then an abort", got, err)
 		}
 	}
@@ -112,9 +113,9 @@ func TestABodyThatFailsWithNothingOwedIsAborted(t *testing.T) {
 
 func TestTheLayersOwnDelayDoesNotUseUpTheSettleWindow(t *testing.T) {
 	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
-		_ = sendEvents(w, event(result))
+		_ = sendEvents(w, harness.Event(harness.Result))
 	})
-	wantOneError(t, harness.Send(t, address, call("Fixture-Stall: yes")).Body, "DUPLICATE_RESPONSE")
+	cases.WantOneError(t, harness.Send(t, address, harness.Call("Fixture-Stall: yes")).Body, "DUPLICATE_RESPONSE")
 }
 
 func TestAServiceThatDiesBeforeTheHeadGives503(t *testing.T) {
@@ -122,10 +123,10 @@ func TestAServiceThatDiesBeforeTheHeadGives503(t *testing.T) {
 	address, _ := startProxy(t, service.GRPC, func(w http.ResponseWriter, r *http.Request) {
 		service.Kill()
 		w.Header().Set("Mcp-Session-Id", "a")
-		answer(w, r)
+		harness.Answer(w, r)
 	})
-	got := harness.Send(t, address, call())
-	unavailable.AssertReply(t, replyOf(got))
+	got := harness.Send(t, address, harness.Call())
+	cases.Unavailable.AssertReply(t, got.Reply())
 	if got.Header.Get("Mcp-Session-Id") != "" {
 		t.Error("the refusal has the server's headers")
 	}
@@ -134,9 +135,9 @@ func TestAServiceThatDiesBeforeTheHeadGives503(t *testing.T) {
 func TestAServiceThatDiesAfterTheHeadAbortsTheConnection(t *testing.T) {
 	var left atomic.Bool
 	service := harness.Serve(t)
-	address, _ := startProxy(t, service.GRPC, stayOpen(event(progress), &left))
-	stream := harness.Open(t, address, call())
-	wantNext(t, stream.Body, event(progress))
+	address, _ := startProxy(t, service.GRPC, stayOpen(harness.Event(harness.Progress), &left))
+	stream := harness.Open(t, address, harness.Call())
+	cases.WantNext(t, stream.Body, harness.Event(harness.Progress))
 	service.Kill()
 	if rest, err := io.ReadAll(stream.Body); !errors.Is(err, io.ErrUnexpectedEOF) || len(rest) > 0 {
 		t.Errorf("read %q (%v), want an abort", rest, err)
@@ -146,10 +147,10 @@ func TestAServiceThatDiesAfterTheHeadAbortsTheConnection(t *testing.T) {
 
 func TestValidateAndGuardWithoutTheLayer(t *testing.T) {
 	address, _ := startProxy(t, harness.Serve(t).GRPC, func(w http.ResponseWriter, _ *http.Request) {
-		_ = sendEvents(w, event(result)+event(result))
+		_ = sendEvents(w, harness.Event(harness.Result)+harness.Event(harness.Result))
 	}, "NO_LAYER=yes")
-	got := harness.Send(t, address, call())
-	wantOneError(t, got.Body, "DUPLICATE_RESPONSE")
+	got := harness.Send(t, address, harness.Call())
+	cases.WantOneError(t, got.Body, "DUPLICATE_RESPONSE")
 	if !slices.Equal(got.Header.Values("Fixture-Violation"), []string{"REASON_DUPLICATE_RESPONSE"}) || got.Header.Get("Fixture-Failed") != "1" {
 		t.Errorf("the findings and the summary are %v", got.Header)
 	}

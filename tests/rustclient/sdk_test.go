@@ -56,8 +56,8 @@ func useTools(t *testing.T, address, version, wantText string, wantNames ...stri
 
 func wantTwoMethodLinesRefused(t *testing.T, address string) {
 	t.Helper()
-	got := harness.Send(t, address, call("Mcp-Method: tools/call", "mcp-method: tools/call"))
-	cases.Expect{Mismatch: "DUPLICATE_HEADER", Status: 400, Code: -32020}.AssertReply(t, replyOf(got))
+	got := harness.Send(t, address, harness.Call("Mcp-Method: tools/call", "mcp-method: tools/call"))
+	cases.Expect{Mismatch: "DUPLICATE_HEADER", Status: 400, Code: -32020}.AssertReply(t, got.Reply())
 }
 
 func TestOfficialServerAndARealClient(t *testing.T) {
