@@ -21,7 +21,7 @@ func TestCommands(t *testing.T) {
 		{[]string{"check", "--config", admin, "--claims", `{"roles":["admin"]}`, purge}, 0, "PASS"},
 		{[]string{"check", "--config", admin, "--claims", "admin", purge}, 2, "not a JSON object"},
 		{[]string{"check", "--config", admin, "--profile", "other", purge}, 2, `no profile "other"`},
-		{[]string{"proxy", "--upstream", "http://" + harness.RefusingAddress(t), "--config", admin, "--profile", "other"}, 1, `no profile "other"`},
+		{[]string{"proxy", "--upstream", "http://" + harness.RefusingAddress(t), "--config", admin, "--profile", "other"}, 2, `no profile "other"`},
 		{[]string{"check", "--config", example("every-key.yaml"), "--profile", "payments", purge}, 1, "UNSUPPORTED_VERSION"},
 		{[]string{"check", "--config", harness.WriteFile(t, "shadow.yaml", shadow), purge}, 0, "would be REFUSED POLICY_DENIED"},
 	} {
