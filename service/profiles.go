@@ -14,17 +14,19 @@ type profiles struct {
 	observer *telemetry.Observer
 	catalogs *liveCatalogs
 	keys     keySources
-	// loaded is what was last applied.
-	loaded []config.Profile
+	// required names a profile without which a file is not used. It may be empty.
+	required string
 }
 
 func (p *profiles) load(read func(string) ([]byte, error)) (apply func(), err error) {
 	loaded, err := p.source.Load(read)
+	if err == nil && p.required != "" {
+		_, err = config.Choose(loaded, p.required)
+	}
 	return func() { p.apply(loaded) }, err
 }
 
 func (p *profiles) apply(loaded []config.Profile) {
-	p.loaded = loaded
 	sources := p.catalogs.replace(loaded)
 	p.keys.replace(p.catalogs.ctx, p.observer, loaded)
 	budget := p.engine.Usage().MaxHeldBytes

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"log"
@@ -9,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/door/proxy"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/telemetry"
@@ -26,10 +24,7 @@ type proxyFront struct {
 	tls *tls.Config
 }
 
-func (s *Server) newProxyFront(options ProxyOptions, loaded []config.Profile) (*proxyFront, error) {
-	if _, err := config.Choose(loaded, cmp.Or(options.Profile, engine.DefaultProfile)); err != nil {
-		return nil, err
-	}
+func (s *Server) newProxyFront(options ProxyOptions) (*proxyFront, error) {
 	errorLog := log.New(telemetry.LibraryWriter(s.observer.Log, "proxy"), "", 0)
 	door, err := proxy.New(s.engine, options, errorLog)
 	if err != nil {

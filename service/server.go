@@ -19,7 +19,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/health"
 
-	"github.com/mcpverdict/mcpverdict/service/internal/config"
 	"github.com/mcpverdict/mcpverdict/service/internal/engine"
 	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 	"github.com/mcpverdict/mcpverdict/service/internal/reload"
@@ -101,6 +100,9 @@ func (s *Server) open() (err error) {
 	}
 	signal.Ignore(syscall.SIGHUP) // until Serve takes it over
 	configured := &profiles{source: s.options.Profiles, engine: s.engine, observer: s.observer, catalogs: newLiveCatalogs(s.background, s.engine, s.observer)}
+	if proxy := s.options.Proxy; proxy != nil {
+		configured.required = cmp.Or(proxy.Profile, engine.DefaultProfile)
+	}
 	s.fileSets = map[string]*reload.FileSet{"config": {Load: configured.load}}
 	// Certificates are a set apart, so that a broken config cannot keep them from renewal.
 	if s.options.TLS.enabled() {
@@ -113,7 +115,7 @@ func (s *Server) open() (err error) {
 		}
 		s.observer.Metrics.Loaded(what)
 	}
-	s.front, err = s.newFront(configured.loaded)
+	s.front, err = s.newFront()
 	if err != nil {
 		return err
 	}
@@ -125,9 +127,9 @@ func (s *Server) open() (err error) {
 	return err
 }
 
-func (s *Server) newFront(loaded []config.Profile) (front, error) {
+func (s *Server) newFront() (front, error) {
 	if s.options.Proxy != nil {
-		return s.newProxyFront(*s.options.Proxy, loaded)
+		return s.newProxyFront(*s.options.Proxy)
 	}
 	if err := grpcwire.CheckTransport(s.background); err != nil {
 		return nil, err
