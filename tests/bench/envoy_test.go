@@ -48,6 +48,7 @@ func BenchmarkEnvoy(b *testing.B) {
 		{"Envoy's MCP filter", ownFilter, floor.address},
 		{"a do-nothing ext_authz", authzFilter, floor.address},
 		{"our ext_authz", authzFilter, mine.address},
+		{"an ext_proc that echoes", procFilter, floor.address},
 		{"our ext_proc", procFilter, mine.address},
 	} {
 		g := dialGateway(b, c[0], startEnvoy(b, c[1], server, c[2]).Address)
