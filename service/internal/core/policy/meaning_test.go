@@ -388,8 +388,8 @@ func TestAServerMayStopAtANUL(t *testing.T) {
 func TestARelativePathMayClimbToTheRoot(t *testing.T) {
 	outcomes{
 		`arguments.p.startsWith("/etc/")`: {
-			missed: {`"../etc/passwd"`, `"../../../etc/passwd"`, `"a/../../etc/a"`, `"..\\etc\\a"`, `"%2e%2e/etc/a"`, `".%2e/etc/a"`, `"../etc/a\u0000/../../b"`},
-			passes: {`"etc/a"`, `"a/../etc/a"`, `"../src/etc/a"`, `"../etcetera"`, `"wait.../etc/a"`},
+			missed: {`"../etc/passwd"`, `"../../../etc/passwd"`, `"a/../../etc/a"`, `"..\\etc\\a"`, `"%2e%2e/etc/a"`, `".%2e/etc/a"`, `"../etc/a\u0000/../../b"`, `"a:b/../../etc/a"`},
+			passes: {`"etc/a"`, `"a/../etc/a"`, `"../src/etc/a"`, `"../etcetera"`, `"wait.../etc/a"`, `"https://a.example/../etc/a"`},
 		},
 		`arguments.p.startsWith("/")`: {passes: {`"../a"`}},
 	}.check(t, func(rules []*Rule, value string) *finding.Finding {
@@ -402,6 +402,8 @@ func TestAPrefixOfAKeyHasLookAlikes(t *testing.T) {
 		`arguments.exists(k, k.startsWith("admin"))`:                         {lookAlike: {`{"Admin_mode":1}`}, forbids: {`{"admin_mode":1}`}, passes: {`{"isAdmin":1}`}},
 		`arguments.o.exists(k, k.endsWith("Token"))`:                         {lookAlike: {`{"o":{"apitoken":1}}`}, passes: {`{"o":["apitoken"]}`}},
 		`arguments.exists(k, claims.tools.exists(t, t.startsWith("admin")))`: {passes: {`{"Admin_mode":1}`}},
+		`!arguments.all(k, k.startsWith("x-") || k.startsWith("X-"))`:        {passes: {`{"x-a":1,"X-b":1}`}},
+		`arguments.exists(k, k.startsWith("ad") && k.endsWith("Ad"))`:        {lookAlike: {`{"AdAd":1}`}},
 	}.check(t, func(rules []*Rule, arguments string) *finding.Finding {
 		return judge(rules, Request{}, Call{Arguments: jsonrpc.Value(arguments)}).Refusal
 	})

@@ -213,7 +213,18 @@ func (o *object) missesAffixByCase(name string) bool {
 	folded := spelling.Name.Fold(name)
 	for _, test := range reads.affixes {
 		o.evaluation.spendOrStop(stepsPerFoldedByte * len(test.other))
-		if !test.holdsFor(name) && testPlainly(test.function, folded, spelling.Name.Fold(test.other)) {
+		if !test.holdsFor(name) && testPlainly(test.function, folded, spelling.Name.Fold(test.other)) && !o.hasAffixAsSent(name, test) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasAffixAsSent reports whether the rule also looks for an affix in the case that the name has it.
+func (o *object) hasAffixAsSent(name string, affix textTest) bool {
+	for _, test := range o.evaluation.rule.reads.affixes {
+		o.evaluation.spendOrStop(stepsPerPart + stepsPerByte*len(test.other))
+		if test.function == affix.function && strings.EqualFold(test.other, affix.other) && test.holdsFor(name) {
 			return true
 		}
 	}

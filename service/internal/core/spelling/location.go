@@ -85,7 +85,8 @@ func (l Location) Readings(argument string, prefix Marks) []Reading {
 // it can do from any working directory. It adds nothing for a path that stays in that directory.
 func (r *readings) addFromRoot(argument string) {
 	for _, text := range append(cuts(argument), argument) {
-		for _, file := range asFilePaths(text) {
+		// Without "./", a colon in the first segment would be read as the end of a scheme.
+		for _, file := range asFilePaths("./" + trim(text)) {
 			if strings.HasPrefix(file, "../") {
 				r.add(resolveSegments("/"+file), false)
 			}
