@@ -84,7 +84,6 @@ func (g *Guard) read(data []byte) *finding.Finding {
 }
 
 func (g *Guard) judgeMessages(f *frame) {
-	defer clear(g.envelopes) // they point into the frame
 	responses := false
 	for i := range g.envelopes {
 		responses = responses || g.envelopes[i].Kind == jsonrpc.Response

@@ -1,6 +1,7 @@
 package response_test
 
 import (
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -135,4 +136,21 @@ func TestIDsOnOneStreamAreBounded(t *testing.T) {
 	relayed.client(request("-1")).forwarded("").released("-1 LIMIT_EXCEEDED\n")
 	answered.violated().output.Reset()
 	answered.write(event(workload.Result("-1", ""))+event(first)).end().released("").violated("LIMIT_EXCEEDED", "DUPLICATE_RESPONSE")
+}
+
+func TestAnIdleStreamDoesNotKeepADroppedFrame(t *testing.T) {
+	const size = 8 << 20
+	liveBytes := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	r := overStdio.start(t)
+	before := liveBytes()
+	r.write(`{"jsonrpc":"2.0","method":"ping","id":"` + strings.Repeat("x", size) + `"}` + "\n").violated("LIMIT_EXCEEDED")
+	if kept := liveBytes() - before; kept > size/2 {
+		t.Errorf("the stream keeps %d bytes", kept)
+	}
+	r.end()
 }

@@ -26,6 +26,7 @@ func (g *Guard) freeScanner() {
 	if cap(g.envelopes) > 1 {
 		g.envelopes = nil
 	}
+	clear(g.envelopes[:cap(g.envelopes)]) // They point into the frame.
 	g.scanner.Reset(maxPooledIndex)
 	scanners.Put(g.scanner)
 	g.scanner = nil
