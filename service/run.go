@@ -76,7 +76,8 @@ func Run(options RunOptions) (status int, err error) {
 	return awaitServer(server, relayed, signals, options.Log), nil
 }
 
-// startEngineOfOneProfile returns an engine whose files are watched until ctx ends. It signals each good reload.
+// startEngineOfOneProfile returns an engine whose files are watched until ctx ends. It signals each good
+// reload, except in shadow mode, which adds nothing to the traffic.
 func startEngineOfOneProfile(ctx context.Context, options RunOptions, reloaded chan<- struct{}) (*engine.Engine, error) {
 	observer := &telemetry.Observer{Log: options.Log, Decisions: options.LogDecisions, Metrics: telemetry.NewMetrics()}
 	judge := engine.New(engine.Options{MaxHeld: options.MaxHeld, Observer: observer})
@@ -106,7 +107,7 @@ func startEngineOfOneProfile(ctx context.Context, options RunOptions, reloaded c
 	}
 	go files.Watch(ctx, nil, func(err error) {
 		reportReload(observer, "config", err)
-		if err != nil {
+		if err != nil || current.Shadow {
 			return
 		}
 		select {

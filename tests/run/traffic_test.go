@@ -75,14 +75,34 @@ func TestPeersThatWriteBeforeTheyRead(t *testing.T) {
 	})
 }
 
-func TestAReloadHasTheClientListAgain(t *testing.T) {
-	config := harness.WriteFile(t, "config.yaml", "profiles: {default: {}}")
+// startWithListChanged returns an initialized session whose server declares listChanged for its tools.
+func startWithListChanged(t *testing.T, config string) *session {
+	t.Helper()
 	const server = `while read line; do case $line in
 		*initialize*) echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{"listChanged":true}}}}';;
 		*ping*) echo "$PONG";;
 	esac; done`
 	s := start(t, server, "--config", config)
 	s.ask(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}` + "\n")
+	return s
+}
+
+func TestAReloadAddsNothingInShadowMode(t *testing.T) {
+	config := harness.WriteFile(t, "config.yaml", "profiles: {default: {mode: shadow}}")
+	s := startWithListChanged(t, config)
+	if err := os.Rename(harness.WriteFile(t, "next.yaml", `profiles: {default: {mode: shadow, rules: [{name: a, deny: 'name == "purge"'}]}}`), config); err != nil {
+		t.Fatal(err)
+	}
+	s.awaitStderr(`"reloaded"`)
+	s.send(ping)
+	if got, _ := s.finish(); got != pong {
+		t.Errorf("after the reload, got %s", got)
+	}
+}
+
+func TestAReloadHasTheClientListAgain(t *testing.T) {
+	config := harness.WriteFile(t, "config.yaml", "profiles: {default: {}}")
+	s := startWithListChanged(t, config)
 	if got := s.ask(ping); got != pong {
 		t.Fatalf("before the reload, got %s", got)
 	}
