@@ -138,6 +138,22 @@ async def test_client_leaves_before_anything_is_sent(service, has_begun):
     assert (told, send.call_count) == (["http.disconnect"], 0)
 
 
+@pytest.mark.anyio
+async def test_handler_reuses_its_buffer(service):
+    answer = b'{"jsonrpc":"2.0","id":7,"result":{}}'
+
+    async def app(scope, receive, send):
+        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"application/json")]})
+        event = {"type": "http.response.body", "body": bytearray(1), "more_body": True}
+        for byte in answer:
+            event["body"][0] = byte
+            await send(event)
+        await send({"type": "http.response.body"})
+
+    _, body = await through(service, app, {}, CALL)
+    assert body == answer
+
+
 def test_killed_service(stack, own):
     port = streaming(stack, own, lambda _: asyncio.Event().wait())
     response = post(port)

@@ -84,6 +84,10 @@ class Delivery:
         return {"type": "http.disconnect"}
 
     async def _handler_send(self, event: Event) -> None:
+        is_body = event["type"] == "http.response.body"
+        if is_body:
+            # A handler may reuse its event or its buffer once this returns, which is before the bytes are read.
+            event = {**event, "body": bytes(event.get("body", b""))}
         await self._room.acquire()
         if self._over.is_set():
             self._room.release()
@@ -91,7 +95,7 @@ class Delivery:
             await asyncio.sleep(0)
             return
         self._events.put_nowait(event)
-        if event["type"] == "http.response.body" and not event.get("more_body"):
+        if is_body and not event.get("more_body"):
             self._end_queued = True
             # As with a real server, the response is out before the handler goes on, perhaps to block.
             await self._over.wait()
