@@ -36,10 +36,19 @@ export function verdictOf(request: IncomingMessage): Verdict | undefined {
 /** Middleware for Express and Connect. Put it before body parsers. */
 export function middleware<Request extends IncomingMessage = IncomingMessage>(
   client: Client,
-  { exempt, maxBody = 16 * 1024 * 1024, claims, onFinding, onError = (error) => console.error("mcpverdict:", error) }: MiddlewareOptions<Request> = {},
+  { exempt, maxBody = 16 * 1024 * 1024, claims, onFinding, onError = logError }: MiddlewareOptions<Request> = {},
 ): (request: Request, response: ServerResponse, next: () => unknown) => Promise<void> {
   if (!Number.isSafeInteger(maxBody) || maxBody < 0) throw new RangeError("maxBody must be a number of bytes.");
   const isExempt = exemptTest(exempt);
+
+  // Nothing above would catch what onError throws, and an unhandled rejection ends the process.
+  function reportError(error: unknown, request: Request): void {
+    try {
+      onError(error, request);
+    } catch (failure) {
+      logError(new AggregateError([error, failure], "onError threw."));
+    }
+  }
 
   async function judge(request: Request): Promise<Verdict | Refusal | undefined> {
     const body = await peekBody(request, maxBody);
@@ -67,7 +76,7 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
       if (refused || outlet.closed) return;
       refused = true;
       outlet.reply({ ...reply, headers: applyEdits(earlier, { set: reply.headers, remove: ["content-length", "content-encoding", "transfer-encoding"] }) });
-      if (cause !== undefined) onError(cause, request);
+      if (cause !== undefined) reportError(cause, request);
     }
 
     async function deliver({ exchange }: Verdict, captured: Captured): Promise<void> {
@@ -98,7 +107,7 @@ export function middleware<Request extends IncomingMessage = IncomingMessage>(
         else response.destroy();
       }
       // A failed pipeline both destroys the response and rejects.
-      if (error !== lastFailure) onError(error, request);
+      if (error !== lastFailure) reportError(error, request);
       lastFailure = error;
     }
 
@@ -156,6 +165,10 @@ export function protectUpgrade(listener: UpgradeListener, { exempt }: Pick<Middl
     // Node has taken its own error listener off an upgraded socket.
     socket.on("error", () => {}).end(`${lines.join("\r\n")}\r\n\r\n${body}`, () => socket.destroy());
   };
+}
+
+function logError(error: unknown): void {
+  console.error("mcpverdict:", error);
 }
 
 // Express cuts the mount point off url.

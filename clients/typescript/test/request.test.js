@@ -91,6 +91,17 @@ test("claims come from the callback, and one that throws refuses", async (t) => 
   assert.deepEqual(errors, ["TypeError"]);
 });
 
+test("an onError that throws is logged, and rejects nothing", async (t) => {
+  const { client } = await serve(t);
+  const logged = t.mock.method(console, "error", () => {});
+  const fail = t.mock.fn(() => assert.fail());
+  const badClaims = await listen(t, protect(client, answer, { claims: fail, onError: fail }));
+  assertError(await send(badClaims.port), 503, -32603, "UNAVAILABLE");
+  const badHandler = await listen(t, protect(client, fail, { onError: fail }));
+  assert.equal((await send(badHandler.port)).status, 500);
+  assert.equal(logged.mock.callCount(), 2);
+});
+
 test("upgrades are refused unless exempt", async (t) => {
   const { port, server } = await listen(t, protect((await serve(t)).client, answer));
   const upgrade = (path) => sendRaw(port, [`GET ${path} HTTP/1.1`, "Connection: Upgrade", "Upgrade: websocket"], "");
