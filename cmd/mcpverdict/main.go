@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/alecthomas/kong"
@@ -42,7 +43,15 @@ func main() {
 		kong.Description("Checks Model Context Protocol traffic for gateways."),
 		kong.Vars{"maxStreams": strconv.Itoa(service.DefaultMaxStreams)},
 		kong.DefaultEnvars("MCPVERDICT"))
-	command, err := parser.Parse(os.Args[1:])
+	args := os.Args[1:]
+	// As a flag, --version would also be taken from among the arguments of a server's command.
+	if slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
+	}
+	command, err := parser.Parse(args)
+	if noCommand, ok := errors.AsType[*kong.ParseError](err); ok && len(args) == 0 {
+		_ = noCommand.Context.PrintUsage(false) // The error is printed below in any case.
+	}
 	if err == nil {
 		err = command.Run()
 	}

@@ -35,3 +35,16 @@ func TestVariablesStandInForFlagsAndFlagsWin(t *testing.T) {
 	s.awaitSeries("held_bytes_limit", 64<<20)
 	s.awaitSeries("open_streams_limit", 6)
 }
+
+func TestWhatANewcomerTypesFirst(t *testing.T) {
+	t.Parallel()
+	version := string(harness.Must(exec.Command(harness.Binary(t), "--version").Output()))
+	if !strings.HasPrefix(version, "mcpverdict v") {
+		t.Errorf("--version printed %q", version)
+	}
+	bare := exec.Command(harness.Binary(t))
+	usage, err := bare.Output()
+	if bare.ProcessState.ExitCode() != 2 || !strings.Contains(string(usage), "tools save") {
+		t.Errorf("with no command: %v, and %q", err, usage)
+	}
+}
