@@ -11,7 +11,7 @@ const prompt = `(?:\(\S+\) )?(?:[$%>❯➜]|PS(?: [^>]*)?>|[A-Z]:\\[^>]*>|\[?[\w
 
 var (
 	// commandStart wants an option or a URL after the name, so that a sentence about curl is not a command.
-	commandStart = regexp.MustCompile(`^\s*(` + prompt + `)?\s*(?:sudo |time )?(?:/\S*/)?curl(\.exe)?([ \t\x{a0}]+(?:[-–\\^"'“‘$%` + "`" + `]|localhost|\S*[:/.]\S).*)$`)
+	commandStart = regexp.MustCompile(`^\s*(` + prompt + `)?\s*(?:sudo |time )?(?:/\S*/)?curl(\.exe)?([ \t\x{a0}]+(?:[-–\\^"'“‘$%` + "`" + `]|localhost|\S+/|\S*[:/.]\S).*)$`)
 	// commandSign is absent from a sentence such as "curl -v shows this:".
 	commandSign = regexp.MustCompile(`localhost|[/$%]|\w[.:]\w|[\\^` + "`" + `]\s*$|\s-[HXd]`)
 	barePrompt  = regexp.MustCompile(`^` + prompt + `\s*$`)

@@ -92,6 +92,7 @@ func TestTracesBareMessagesAndTheirAnswers(t *testing.T) {
 		one + "\n" + two + "\n" + answer:                                                     "POST / [] " + one + answered + "\nPOST / [] " + two,
 		"  [\n  " + one + "\n  ]\n":                                                          "POST / [] [\n" + one + "\n]",
 		`{"jsonrpc":"2.0",`:                                                                  `POST / [] {"jsonrpc":"2.0",`,
+		"curl h/":                                                                            strings.Replace(get, "/mcp", "/", 1),
 		"$ curl h/mcp\n" + answer:                                                            get + answered,
 		"$ curl h/mcp\nevent: message\ndata: 1\n\n$ ":                                        get + " => 200 [{Content-Type text/event-stream}] event: message\ndata: 1\n\n",
 		"$ curl -i h/mcp\nHTTP/2 405\n\n$ curl h/mcp":                                        get + " => 405 [] \n" + get,

@@ -72,12 +72,13 @@ func (l line) endsMessage() bool { return l.beginsResponse() || l.beginsCommand(
 
 func (r *reader) readHTTP(lines []line) (rest []line, err error) {
 	message, rest := cutBefore(lines, line.endsMessage)
+	message = dedent(message)
 	if !plainRequestLine.MatchString(lines[0].trimmed()) {
 		if err := otherFormError(message); err != nil {
 			return nil, err
 		}
 	}
-	request, err := parseRequest(dedent(message))
+	request, err := parseRequest(message)
 	r.requests = append(r.requests, request)
 	return rest, err
 }
