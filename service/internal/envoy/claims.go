@@ -4,10 +4,10 @@ import (
 	"errors"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/mcpverdict/mcpverdict/service/internal/core/policy"
+	"github.com/mcpverdict/mcpverdict/service/internal/grpcwire"
 )
 
 const jwtNamespace = "envoy.filters.http.jwt_authn"
@@ -44,7 +44,7 @@ func EncodedClaims(encoded []byte) policy.Claims {
 	}
 	decode := func() (*structpb.Struct, error) {
 		var metadata corev3.Metadata
-		if proto.Unmarshal(encoded, &metadata) != nil {
+		if grpcwire.Decode(encoded, &metadata) != nil {
 			return nil, errors.New("the gateway's metadata cannot be decoded")
 		}
 		if claims := Claims(&metadata); claims != nil {
