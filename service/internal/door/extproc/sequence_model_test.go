@@ -39,6 +39,8 @@ type flow struct {
 	body, forwarded []byte
 	// whole means that no more of the body can come, and endsInChunk that a chunk said so.
 	whole, endsInChunk, endForwarded bool
+	// hasChunk means that a chunk has come, even an empty one.
+	hasChunk bool
 	// The messages that have had no reply.
 	headers, chunks, trailers int
 }
@@ -64,6 +66,7 @@ func (f *flow) take(mode filterv3.ProcessingMode_BodySendMode, headers *extprocv
 			f.fields, f.whole = envoy.Fields(headers.GetHeaders()), headers.GetEndOfStream()
 		}
 	case chunk != nil:
+		f.hasChunk = true
 		f.body, f.endsInChunk = append(f.body, chunk.GetBody()...), f.endsInChunk || chunk.GetEndOfStream()
 		f.whole = f.whole || f.endsInChunk || mode == buffered
 		if mode != duplex {
@@ -122,7 +125,7 @@ func (m *gatewayModel) forward(f *flow, mode filterv3.ProcessingMode_BodySendMod
 	}
 	switch {
 	case stream != nil:
-		mayEnd := f.endsInChunk || f == &m.response && !m.shadow() && len(f.body) > 0
+		mayEnd := f.endsInChunk || f == &m.response && !m.shadow() && f.hasChunk
 		m.require(!f.endForwarded && (mayEnd || !stream.GetEndOfStream()), "a body reply after the end, or an end that was not sent")
 		f.forwarded, f.endForwarded = append(f.forwarded, stream.GetBody()...), stream.GetEndOfStream()
 	case mutation.GetMutation() == nil:
