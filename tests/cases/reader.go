@@ -5,22 +5,18 @@ import (
 	"encoding/json"
 	"errors"
 	"math/big"
-	"regexp"
 )
 
 // This file reads a response as a client would. It shares no code with the service.
 
-var lineEnd = regexp.MustCompile("\r\n|\r|\n")
-
 const byteOrderMark = "\uFEFF"
 
 // Lines returns the lines that have been ended.
-func Lines(stream []byte) (lines [][]byte) {
-	start := 0
-	for _, end := range lineEnd.FindAllIndex(stream, -1) {
-		lines, start = append(lines, stream[start:end[0]]), end[1]
-	}
-	return lines
+func Lines(stream []byte) [][]byte {
+	stream = bytes.ReplaceAll(stream, []byte("\r\n"), []byte("\n"))
+	stream = bytes.ReplaceAll(stream, []byte("\r"), []byte("\n"))
+	lines := bytes.Split(stream, []byte("\n"))
+	return lines[:len(lines)-1]
 }
 
 // Events returns the data of each message event, as the WHATWG standard reads it.

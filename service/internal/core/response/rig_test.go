@@ -151,9 +151,11 @@ func (r *rig) noted(text string) *rig {
 	return r
 }
 
+// must marks itself as a helper only when it fails. That costs more than a small chunk does, and
+// slows the fuzz targets, so the other checks that they use do the same.
 func (r *rig) must(err error) *rig {
-	r.t.Helper()
 	if err != nil {
+		r.t.Helper()
 		r.t.Fatalf("%v", err)
 	}
 	return r
@@ -177,7 +179,6 @@ func (r *rig) end() *rig {
 
 // wait ticks only when the guard asks for it, as a timer does.
 func (r *rig) wait(span time.Duration) *rig {
-	r.t.Helper()
 	until := r.now.Add(span)
 	for range 10_000 {
 		deadline, needed := r.guard.Deadline()
@@ -190,12 +191,12 @@ func (r *rig) wait(span time.Duration) *rig {
 		}
 		r.must(r.guard.Tick())
 	}
+	r.t.Helper()
 	r.t.Fatalf("the guard asks for ticks without end")
 	return r
 }
 
 func (r *rig) stop() {
-	r.t.Helper()
 	if r.guard.Stop(); r.memory.held != 0 {
 		r.t.Fatalf("%d bytes are held after Stop", r.memory.held)
 	}
@@ -203,8 +204,8 @@ func (r *rig) stop() {
 
 // released checks all the output so far.
 func (r *rig) released(want string) *rig {
-	r.t.Helper()
 	if got := r.output.String(); got != want {
+		r.t.Helper()
 		r.t.Fatalf("want the output %.600q, got %.600q", want, got)
 	}
 	return r
@@ -228,8 +229,8 @@ func (r *rig) answered(want ...string) *rig {
 }
 
 func (r *rig) violated(want ...string) *rig {
-	r.t.Helper()
 	if !slices.Equal(r.violations, want) {
+		r.t.Helper()
 		r.t.Fatalf("want the violations %v, got %v", want, r.violations)
 	}
 	return r
