@@ -33,11 +33,14 @@ func TestUploadsDoNotCostARunningResponseItsAnswer(t *testing.T) {
 		uploads[i].SendRequestHeaders(upload)
 	}
 	awaitMetric(t, server, openStreams, 141)
-	for _, stream := range uploads {
-		heldBefore, judgedBefore := server.Metric(held), server.Metric(judgedRequests)
-		stream.SendRequestBody(bytes.Repeat([]byte(" "), 60<<10), false)
-		server.Await("an upload to be held or refused", func() bool {
-			return server.Metric(held) >= heldBefore+60<<10 || server.Metric(judgedRequests) > judgedBefore
+	const uploadBytes = 60 << 10
+	judgedBefore := server.Metric(judgedRequests)
+	for i, stream := range uploads {
+		stream.SendRequestBody(bytes.Repeat([]byte(" "), uploadBytes), false)
+		// This compares totals, since any upload may be ended at any time to make room for another.
+		server.Await("each upload so far to be held or ended", func() bool {
+			ended := server.Metric(judgedRequests) - judgedBefore
+			return server.Metric(held) >= (float64(i+1)-ended)*uploadBytes
 		})
 	}
 	if got := server.Metric(held); got < 6<<20 || got > 7<<20 {
