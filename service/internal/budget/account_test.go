@@ -90,6 +90,32 @@ func TestOnlyTheLargestStallGivesWay(t *testing.T) {
 	}
 }
 
+func TestSmallStallsGiveWayOnlyIfThatMakesTheRoom(t *testing.T) {
+	const smallBytes, missing = 1000, 20_500
+	for smallCount, wantEnded := range map[int]int{20: 0, 30: 21} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := NewPool(16*mebibyte, 64)
+			var small []*peer
+			for range smallCount {
+				small = append(small, open(t, pool, "a", Uploading, smallBytes))
+			}
+			time.Sleep(2 * stallAfter)
+			large := open(t, pool, "a", Uploading, 10*mebibyte)
+			room := pool.ceilingUnderWay() - pool.Held(Memory)
+			open(t, pool, "a", Working, room+missing)
+			ended := 0
+			for _, p := range small {
+				if p.evicted.Load() {
+					ended++
+				}
+			}
+			if ended != wantEnded || large.evicted.Load() != (wantEnded == 0) {
+				t.Errorf("%d of %d small stalls were ended, want %d; the large one: %t", ended, smallCount, wantEnded, large.evicted.Load())
+			}
+		})
+	}
+}
+
 func TestFreshStallsCannotKeepASmallCallOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, pool := range []*Pool{NewPool(64*4096, 1000), NewPool(mebibyte, 64)} {

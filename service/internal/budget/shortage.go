@@ -113,14 +113,7 @@ func (s *shortage) relieve(p *Pool, c *claim) (evictions []func(), hopeless bool
 		s.survey(p, c.resource, now)
 	}
 	missing := p.Held(c.resource) + c.amount - c.ceiling - s.stillLeaving(c.resource)
-	share := c.ceiling / s.groupsWith(c.group)
-	isOwedShare := c.group != "" && s.groups[c.group]+c.amount <= share
-	// Those that have stalled go first. Honest work goes only for another group's share.
-	rules := []func(*holder) bool{func(h *holder) bool { return c.outranks(h, now) }}
-	if isOwedShare && (s.freeable < missing || now-c.began >= c.waitForShare()) {
-		rules = append(rules, func(h *holder) bool { return h.group != c.group && s.groups[h.group] > share })
-	}
-	for _, mustGiveWay := range rules {
+	for _, mustGiveWay := range s.whoGivesWay(c, missing, now) {
 		for i := 0; i < len(s.holders) && missing > 0; i++ {
 			h := &s.holders[i]
 			if h.held == 0 || h.account == c.account || !mustGiveWay(h) {
@@ -147,6 +140,34 @@ func (s *shortage) relieve(p *Pool, c *claim) (evictions []func(), hopeless bool
 	// Every other holder is idle or waits too. What this one frees may be enough for them.
 	s.freeable += c.total - c.amount
 	return nil, true
+}
+
+// whoGivesWay returns the tests that pick the holders to end for a claim, in the order of their use.
+// Those that have stalled go first. Honest work goes only for another group's share.
+func (s *shortage) whoGivesWay(c *claim, missing int, now time.Duration) []func(*holder) bool {
+	isOutranked := func(h *holder) bool { return c.outranks(h, now) }
+	share := c.ceiling / s.groupsWith(c.group)
+	isOwedShare := c.group != "" && s.groups[c.group]+c.amount <= share
+	if isOwedShare && (s.freeable < missing || now-c.began >= c.waitForShare()) {
+		isOverShare := func(h *holder) bool { return h.group != c.group && s.groups[h.group] > share }
+		return []func(*holder) bool{isOutranked, isOverShare}
+	}
+	if s.holdTogether(missing, isOutranked) {
+		return []func(*holder) bool{isOutranked}
+	}
+	// The claim must wait whoever is ended now, so small holders would lose their calls for nothing.
+	isLargeAndOutranked := func(h *holder) bool { return h.held > idleBytes && isOutranked(h) }
+	return []func(*holder) bool{isLargeAndOutranked}
+}
+
+// holdTogether reports whether the chosen holders have at least the amount between them.
+func (s *shortage) holdTogether(amount int, isChosen func(*holder) bool) bool {
+	for i := 0; i < len(s.holders) && amount > 0; i++ {
+		if h := &s.holders[i]; isChosen(h) {
+			amount -= h.held
+		}
+	}
+	return amount <= 0
 }
 
 // stillLeaving returns how much the accounts that are ending have yet to free.
