@@ -21,6 +21,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protodelim"
+
 	pb "github.com/mcpverdict/mcpverdict/clients/go/mcpverdictv1"
 	"github.com/mcpverdict/mcpverdict/tests/cases"
 	"github.com/mcpverdict/mcpverdict/tests/harness"
@@ -114,6 +116,18 @@ func testFailingService(t *testing.T, gateway program) {
 		cases.Unavailable.AssertReply(t, got.Reply())
 		if got.Header.Get("X-Outer") != "kept" {
 			t.Errorf("an earlier filter's header is lost: %v", got.Header)
+		}
+	})
+	t.Run("down when a guard opens", func(t *testing.T) {
+		address := gateway.front(t, harness.RefusingAddress(t))
+		var open strings.Builder
+		harness.Must(protodelim.MarshalTo(&open, &pb.ValidateStreamRequest{Event: &pb.ValidateStreamRequest_Open{Open: &pb.Open{Exchange: &pb.Exchange{}}}}))
+		// gRPC reports the failure on another thread, and only now and then before the first message is sent.
+		for range 500 {
+			got := harness.Send(t, address, harness.Request{Path: "/typed/guard", Body: open.String()})
+			if got.Status != http.StatusServiceUnavailable {
+				t.Fatalf("got %d %.2000s", got.Status, got.Body)
+			}
 		}
 	})
 	t.Run("late", func(t *testing.T) {

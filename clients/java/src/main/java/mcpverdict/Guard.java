@@ -51,7 +51,7 @@ public final class Guard implements AutoCloseable {
 
   void start(Open open, Duration timeout) throws Refusal {
     call.start(new Receiver(), new Metadata());
-    call.sendMessage(ValidateStreamRequest.newBuilder().setOpen(open).build());
+    sender.open(open);
     call.request(1);
     try {
       listener.head(head.get(timeout.toNanos(), TimeUnit.NANOSECONDS));

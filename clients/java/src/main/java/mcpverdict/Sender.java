@@ -8,6 +8,7 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
+import mcpverdict.v1.Validation.Open;
 import mcpverdict.v1.Validation.Probe;
 import mcpverdict.v1.Validation.ValidateStreamRequest;
 
@@ -31,6 +32,11 @@ final class Sender {
 
   Sender(ClientCall<ValidateStreamRequest, ?> call) {
     this.call = call;
+  }
+
+  /** Sends the first message, unless the call has already failed: gRPC would then throw. */
+  void open(Open open) {
+    locked(() -> sendUnlessEnded(ValidateStreamRequest.newBuilder().setOpen(open).build()));
   }
 
   /** Sends data in chunks. Without wait, gRPC queues what the service cannot take yet. */
@@ -100,9 +106,13 @@ final class Sender {
 
   private void sendCaughtUp() {
     awaitIdle();
+    sendUnlessEnded(
+        ValidateStreamRequest.newBuilder().setCaughtUp(Probe.getDefaultInstance()).build());
+  }
+
+  private void sendUnlessEnded(ValidateStreamRequest message) {
     if (!ended) {
-      call.sendMessage(
-          ValidateStreamRequest.newBuilder().setCaughtUp(Probe.getDefaultInstance()).build());
+      call.sendMessage(message);
     }
   }
 

@@ -1,7 +1,6 @@
 package mcpverdict;
 
 import com.google.protobuf.ByteString;
-import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -24,7 +23,7 @@ final class Typed extends HttpServlet {
 
   @Override
   protected void doPost(HttpServletRequest request, HttpServletResponse response)
-      throws IOException, ServletException {
+      throws IOException {
     Client client = Gateway.front(request).client();
     if (request.getPathInfo().equals("/validate")) {
       validate(client, ValidateRequest.parseFrom(request.getInputStream()))
@@ -34,7 +33,7 @@ final class Typed extends HttpServlet {
     try {
       guard(client, request.getInputStream(), response.getOutputStream());
     } catch (Refusal refusal) {
-      throw new ServletException(refusal);
+      new Outlet(response).refuse(refusal);
     }
   }
 
